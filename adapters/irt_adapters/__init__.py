@@ -1,0 +1,1 @@
+"""The outside world: exam files, parameter files and the warehouse."""

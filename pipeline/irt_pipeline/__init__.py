@@ -1,0 +1,1 @@
+"""The programme file, its steps, the report and the command line."""

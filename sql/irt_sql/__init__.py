@@ -1,0 +1,1 @@
+"""The migrations and views of the warehouse, as SQL files."""
