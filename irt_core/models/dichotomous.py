@@ -1,0 +1,79 @@
+"""The one- to four-parameter models, logistic or normal ogive (Hambleton and Swaminathan, 3.3).
+
+P(right) = c + (upper - c) F(a theta + intercept), with b = -intercept / a.
+The asymptotes are worked on as logits.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from irt_core.arrays import Floats
+from irt_core.models.base import Role, ThresholdModel
+from irt_core.models.ogives import Logistic, Ogive, expit, logit, marginal_intercept
+
+_START_ASYMPTOTES = np.array([0.2, 0.95])
+
+
+@dataclass(frozen=True)
+class Dichotomous(ThresholdModel):
+    ogive: Ogive = field(default_factory=Logistic)
+    n_asymptotes: int = 0
+
+    @property
+    def logistic(self) -> bool:
+        return isinstance(self.ogive, Logistic)
+
+    @property
+    def roles(self) -> tuple[Role, ...]:
+        every: tuple[Role, ...] = ("slope", "intercept", "guessing", "upper")
+        return every[: 2 + self.n_asymptotes]
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return ("a", "b", "c", "upper")[: 2 + self.n_asymptotes]
+
+    @property
+    def implied(self) -> dict[str, float]:
+        return dict([("c", 0.0), ("upper", 1.0)][self.n_asymptotes :])
+
+    def natural(self, params: Floats) -> Floats:
+        return np.concatenate([params[..., :2], expit(params[..., 2:])], axis=-1)
+
+    def working(self, values: Floats) -> Floats:
+        params = super().working(values)
+        params[:, 2:] = logit(values[:, 2:])
+        return params
+
+    def start(self, counts: Floats) -> Floats:
+        right = (counts[:, 1] + 0.5) / (counts.sum(axis=1) + 1)
+        asymptotes = np.column_stack(
+            [np.minimum(_START_ASYMPTOTES[0], 0.7 * right), np.maximum(_START_ASYMPTOTES[1], 0.3 + 0.7 * right)]
+        )
+        asymptotes[:, self.n_asymptotes :] = list(self.implied.values())
+        lower, upper = asymptotes.T
+        intercept = marginal_intercept((right - lower) / (upper - lower))
+        line = np.column_stack([np.ones_like(right), intercept]) * self.ogive.unit_slope
+        return np.column_stack([line, logit(asymptotes[:, : self.n_asymptotes])])
+
+    def log_probability(self, params: Floats, theta: Floats) -> Floats:
+        return np.log(self._curves(params, theta)[0])
+
+    def gradient(self, params: Floats, theta: Floats) -> Floats:
+        probability, per_logit = self._curves(params, theta)
+        right = np.stack([per_logit[0] * theta, *per_logit], axis=1)
+        probability[:, 0] *= -1
+        return right[:, :, None, :] / probability[:, None]
+
+    def _curves(self, params: Floats, theta: Floats) -> tuple[Floats, list[Floats]]:
+        """Probabilities (m, 2, Q), and P(right)'s derivative in each parameter after the slope."""
+        rising, falling, density = self.ogive.evaluate(params[:, :1] * theta + params[:, 1:2])
+        if not self.n_asymptotes:
+            return np.stack([falling, rising], axis=1), [density]
+        level, gap, change = Logistic().evaluate(params[:, 2:])
+        lower, slip = level[:, :1], gap[:, 1:] if self.n_asymptotes == 2 else 0.0
+        span = gap[:, :1] - slip
+        # Mixtures of positive terms stay accurate however near an asymptote is to 0 or 1.
+        wrong, right = gap[:, :1] * falling + slip * rising, lower * falling + (1 - slip) * rising
+        by_asymptote = [change[:, [k]] * (falling, rising)[k] for k in range(self.n_asymptotes)]
+        return np.stack([wrong, right], axis=1), [span * density, *by_asymptote]
