@@ -1,1 +1,21 @@
-"""Item response theory on arrays."""
+"""Item response theory on arrays: numpy and scipy in, frozen results out."""
+
+from irt_core.calibration.options import Constraints, Cycle, Estimation, Form, Sample, Shared
+from irt_core.calibration.priors import Beta, LogitNormal, LogNormal, Normal, Priors
+from irt_core.calibration.results import Calibration, SetAside, StandardErrors
+from irt_core.covariance import ItemCovariance
+from irt_core.curves import (
+    conditional_score_distribution,
+    domain_score,
+    relative_efficiency,
+    score_distribution,
+    total_information,
+    true_score,
+)
+from irt_core.errors import InputError
+from irt_core.items import Items
+from irt_core.models import MODELS
+from irt_core.quadrature import Population, Quadrature
+from irt_core.responses import CREDITED_OMIT, NOT_PRESENTED, SparseResponses
+from irt_core.scoring.options import Extremes, Scores, Scoring
+from irt_core.simulation import random_items, simulate, simulate_sparse

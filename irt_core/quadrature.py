@@ -8,6 +8,11 @@ from irt_core.arrays import Floats
 from irt_core.errors import InputError
 
 MAX_POINTS = 2001
+# The widest step, in posterior standard deviations. Summing a normal curve then errs by
+# 2 exp(-2 pi^2 / RESOLUTION^2), about 2e-5.
+RESOLUTION = 1.3
+# The grid must reach this many standard deviations from a population's mean.
+_REACH = 5
 
 
 @dataclass(frozen=True)
@@ -32,11 +37,20 @@ class Quadrature:
     def step(self) -> float:
         return (self.high - self.low) / (self.points - 1)
 
-    def covering(self, low: float, high: float, step: float) -> "Quadrature":
-        """A grid at least as wide and as fine as both this one and the one described."""
-        low, high = min(self.low, float(np.floor(low))), max(self.high, float(np.ceil(high)))
-        points = int(np.ceil((high - low) / min(step, self.step) - 1e-9)) + 1
-        return Quadrature(min(points, MAX_POINTS), low, high)
+    def suited_to(self, population: "Population", information: float) -> "Quadrature":
+        """This grid if it holds the population and resolves a test of that information, else one that does.
+
+        A new grid has some slack, so that small changes in the estimates do not call for another.
+        """
+        low, high, step = self.low, self.high, self.step
+        if population.mean - _REACH * population.sd < low:
+            low = float(np.floor(population.mean - (_REACH + 1) * population.sd))
+        if population.mean + _REACH * population.sd > high:
+            high = float(np.ceil(population.mean + (_REACH + 1) * population.sd))
+        needed = RESOLUTION / np.sqrt(information + 1 / population.variance)
+        if step > needed:
+            step = 0.85 * needed
+        return Quadrature(min(int(np.ceil((high - low) / step - 1e-9)) + 1, MAX_POINTS), low, high)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,1 @@
+"""Marginal maximum likelihood and posterior-mode estimation of items."""
