@@ -1,0 +1,5 @@
+"""Text files and tables, read and written in one way for every kind of file."""
+
+from irt_adapters.tables.writing import atomic, write_table
+
+__all__ = ["atomic", "write_table"]

@@ -1,0 +1,44 @@
+"""The one way in which result files are written: whole or not at all."""
+
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import polars as pl
+
+from irt_adapters.tables.formulas import guarded
+from irt_core import InputError
+
+
+@contextmanager
+def atomic(path: Path | str) -> Iterator[Path]:
+    """A scratch path beside `path`, which takes its place if the block ends well."""
+    path = Path(path)
+    scratch = path.parent / f".{uuid.uuid4().hex}.part"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        scratch.touch()
+        try:
+            yield scratch
+            scratch.replace(path)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except (PermissionError, IsADirectoryError, NotADirectoryError, FileExistsError) as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}. Choose another place.") from error
+
+
+def write_table(path: Path | str, table: pl.DataFrame) -> None:
+    """Write Parquet if the name ends in .parquet, and otherwise CSV.
+
+    In CSV, numbers keep every digit, NaN is an empty cell, and text that a spreadsheet would run as a
+    formula gets a leading apostrophe, which irtflow's readers take off again.
+    """
+    with atomic(path) as scratch:
+        if Path(path).suffix.lower() == ".parquet":
+            table.write_parquet(scratch)
+            return
+        text = pl.selectors.string(include_categorical=True) | pl.selectors.enum()
+        table = table.with_columns(guarded(text.cast(pl.String)), pl.selectors.float().fill_nan(None))
+        table.columns = pl.select(guarded(pl.lit(pl.Series(table.columns)))).to_series().to_list()
+        table.write_csv(scratch)
