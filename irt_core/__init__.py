@@ -1,5 +1,6 @@
 """Item response theory on arrays: numpy and scipy in, frozen results out."""
 
+from irt_core.calibration.calibrate import calibrate
 from irt_core.calibration.options import Constraints, Cycle, Estimation, Form, Sample, Shared
 from irt_core.calibration.priors import Beta, LogitNormal, LogNormal, Normal, Priors
 from irt_core.calibration.results import Calibration, SetAside, StandardErrors

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -82,7 +82,7 @@ class Items:
         D is 1 or about 1.7, for all items or for each, and applies to logistic models only.
         """
         names = item_names(names, len(models))
-        given = _as_columns({**columns, "D": D}, len(names))
+        given = {column: per_item(values, len(names), column) for column, values in {**columns, "D": D}.items()}
         table: dict[str, Floats] = defaultdict(lambda: np.full(len(names), np.nan), given)
         known = [table[column] for column in columns]
         described = np.any(~np.isnan(known), axis=0) if known else np.zeros(len(names), dtype=bool)
@@ -183,6 +183,17 @@ class Items:
         collapse = {name: scores for name, scores in self.collapse.items() if moved[place[name]] >= 0}
         return Items(wanted, tuple(self.models[source] for source in sources), families, collapse)
 
+    def setting_aside(self, names: Collection[str]) -> "Items":
+        """With the named items keeping their places but losing their parameters."""
+        keep = np.array([name not in names for name in self.names])
+        families = tuple(
+            Family(family.model, family.positions[kept], family.params[kept])
+            for family in self.families
+            if (kept := keep[family.positions]).any()
+        )
+        collapse = {name: scores for name, scores in self.collapse.items() if name not in names}
+        return replace(self, families=families, collapse=collapse)
+
     def rescale(self, slope: float, intercept: float = 0.0) -> "Items":
         """The same items on the scale `slope * theta + intercept`."""
         return self.with_params([f.model.rescale(f.params, slope, intercept) for f in self.families])
@@ -228,11 +239,12 @@ def _column_order(column: str) -> tuple[int, str, int]:
     return rank, stem, int(column[len(stem) :] or -1)
 
 
-def _as_columns(columns: Mapping[str, ArrayLike], size: int) -> dict[str, Floats]:
-    arrays = {column: np.asarray(values, dtype=float) for column, values in columns.items()}
-    if uneven := [column for column, values in arrays.items() if values.shape not in ((), (size,))]:
-        raise InputError(f"{listed(uneven)} must hold one value for each of the {size} items.")
-    return {column: np.broadcast_to(values, size).copy() for column, values in arrays.items()}
+def per_item(given: ArrayLike, size: int, name: str) -> Floats:
+    """A value for each item, from as many or from one for all."""
+    values = np.asarray(given, dtype=float)
+    if values.shape not in ((), (size,)):
+        raise InputError(f"{name} must hold one value for each of the {size} items, not {values.size}.")
+    return np.broadcast_to(values, size).copy()
 
 
 def _resolve_models(names: Sequence[str], models: Sequence[str | None], table: dict[str, Floats]) -> list[ItemModel]:

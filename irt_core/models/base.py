@@ -1,6 +1,7 @@
 """What an item model must provide, and what follows from that for every model."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
@@ -10,7 +11,7 @@ from irt_core.arrays import Bools, Floats
 
 Role = Literal["slope", "intercept", "guessing", "upper", "other"]
 
-_THETA_STEP = 1e-5
+_DIFFERENCE_STEP = 1e-5
 _COMPLEX_STEP = 1e-30
 
 
@@ -67,6 +68,18 @@ class Term(ABC):
         """Fisher information (m, p, p) if abilities were known, given expected counts (m, K, Q)."""
         return weighted_outer(gradient, np.exp(table) * self.exposure(counts))
 
+    def complete_curvature(self, params: Floats, theta: Floats, counts: Floats) -> Floats:
+        """Minus the Hessian (m, p, p) of the counts times `log_probability`."""
+        return curvature(lambda nudged: weighted_sum(self.gradient(nudged, theta), counts), params)
+
+    def shift(self, params: Floats) -> Floats:
+        """The change (m, p) in the parameters that has the effect of adding 1 to theta."""
+        return np.zeros_like(params)
+
+    def stretch(self, params: Floats) -> Floats:
+        """The change (m, p) in the parameters that has the effect of doubling theta."""
+        return np.asarray(params * (np.array(self.roles) == "slope"))
+
     def exposure(self, counts: Floats) -> Floats:
         """The number of trials behind each expected count, broadcastable to (m, K, Q)."""
         return np.asarray(counts.sum(axis=1, keepdims=True))
@@ -109,8 +122,7 @@ class ItemModel(Term):
         """The inverse of `report`, from the values of `columns`."""
 
     @abstractmethod
-    def shift(self, params: Floats) -> Floats:
-        """The change (m, p) in the parameters that has the effect of adding 1 to theta."""
+    def shift(self, params: Floats) -> Floats: ...
 
     @abstractmethod
     def start(self, counts: Floats) -> Floats:
@@ -122,10 +134,6 @@ class ItemModel(Term):
         sample = self.report(self.start(np.ones((1, self.n_rows))))[:, : len(self.roles)]
         sample[0, slot] = value
         return slot, np.eye(len(self.roles))[slot], float(self.working(sample)[0, slot])
-
-    def stretch(self, params: Floats) -> Floats:
-        """The change (m, p) in the parameters that has the effect of doubling theta."""
-        return np.asarray(params * (np.array(self.roles) == "slope"))
 
     def rescale(self, params: Floats, slope: float, intercept: float) -> Floats:
         """The same items on the scale `slope * theta + intercept`."""
@@ -144,8 +152,8 @@ class ItemModel(Term):
 
     def warm_numerator(self, params: Floats, theta: Floats) -> Floats:
         """Warm's (1989) J, the sum of P' P'' / P over categories, (m, Q)."""
-        above, below = (self.theta_slope(params, theta + step) for step in (_THETA_STEP, -_THETA_STEP))
-        first, second = (above + below) / 2, (above - below) / (2 * _THETA_STEP)
+        above, below = (self.theta_slope(params, theta + step) for step in (_DIFFERENCE_STEP, -_DIFFERENCE_STEP))
+        first, second = (above + below) / 2, (above - below) / (2 * _DIFFERENCE_STEP)
         return np.asarray((self.probability(params, theta) * first * (second + first**2)).sum(axis=1))
 
     def expected_score(self, params: Floats, theta: Floats) -> Floats:
@@ -219,3 +227,16 @@ def weighted_outer(gradient: Floats, weights: Floats) -> Floats:
     members, size = gradient.shape[:2]
     weighted = (gradient * weights[:, None]).reshape(members, size, -1)
     return np.asarray(weighted @ np.swapaxes(gradient.reshape(members, size, -1), 1, 2))
+
+
+def weighted_sum(gradient: Floats, weights: Floats) -> Floats:
+    """The sum over table cells of weights (m, K, Q) times gradient (m, p, K, Q)."""
+    members, size = gradient.shape[:2]
+    return np.asarray((gradient.reshape(members, size, -1) @ weights.reshape(members, -1, 1))[:, :, 0])
+
+
+def curvature(gradient: Callable[[Floats], Floats], params: Floats) -> Floats:
+    """Minus the Hessian (m, p, p), by central differences of an exact gradient. Good to about 1e-9."""
+    steps = _DIFFERENCE_STEP * np.eye(params.shape[1])
+    change = np.stack([gradient(params - step) - gradient(params + step) for step in steps], axis=1)
+    return np.asarray((change + np.swapaxes(change, 1, 2)) / (4 * _DIFFERENCE_STEP))

@@ -1,0 +1,135 @@
+"""The verb `calibrate`."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from irt_core.arrays import frozen
+from irt_core.calibration.constraints import Effect, fixed_items
+from irt_core.calibration.errors import ErrorSource
+from irt_core.calibration.examinees import Examinees
+from irt_core.calibration.fitting import Fitting
+from irt_core.calibration.identification import check_connected
+from irt_core.calibration.objective import Estimates
+from irt_core.calibration.optimiser import Ascent
+from irt_core.calibration.options import Constraints, Estimation, Form, Sample
+from irt_core.calibration.priors import Priors
+from irt_core.calibration.problem import Problem
+from irt_core.calibration.results import Calibration
+from irt_core.calibration.screening import Screened, params_by_name, requested_models, screen_marks, screen_scores
+from irt_core.errors import InputError
+from irt_core.items import Items
+from irt_core.likelihood.coding import CodedResponses, answer_options
+from irt_core.likelihood.design import Design
+from irt_core.likelihood.workers import start_workers
+from irt_core.quadrature import Population, Quadrature
+from irt_core.responses import Responses, checked
+
+_VERDICTS = {
+    "converged": "Converged: the estimates are about {distance:.0e} from the optimum.",
+    "max_cycles": "Not converged: the cycles ran out about {distance:.0e} from the optimum. Allow more, or add priors.",
+    "stalled": "Not converged: no step improves the fit, about {distance:.0e} from the optimum. Add priors.",
+    "not_a_peak": "Not converged: the likelihood has no single peak here. Use a simpler model, or add priors or data.",
+}
+
+
+def calibrate(
+    responses: ArrayLike | Responses,
+    model: str | Sequence[str] = "3pl",
+    *,
+    form: Form = Form(),
+    sample: Sample = Sample(),
+    priors: Priors = Priors(),
+    constraints: Constraints = Constraints(),
+    estimation: Estimation = Estimation(),
+) -> Calibration:
+    """Estimate items and populations by marginal maximum likelihood, or the posterior mode under priors.
+
+    `responses` is examinees by items, scored 0, 1, ... and negative where not presented, or a
+    `SparseResponses`. `model` is one name, a name per item, or a pair such as "3pl+gpcm", whose first
+    is for the right-or-wrong items. Continuous responses are marks from 0 to 1.
+    """
+    coded, examinees, screened = _screen(responses, model, form, sample, constraints.fixed)
+    rows = np.flatnonzero((coded.responses.answered > 0) & (examinees.weights > 0))
+    if not len(rows):
+        raise InputError("There are no responses to calibrate.")
+    design = Design.of(coded, rows, examinees.groups, len(examinees.group_names)).in_ability_order()
+    problem = Problem(
+        design=design,
+        weights=examinees.weights,
+        sandwich=examinees.weight_kind == "sampling",
+        presented=coded.responses.presented(),
+        options=answer_options(form.options, len(screened.items)),
+        sample=sample,
+        priors=priors,
+        constraints=constraints,
+    )
+    check_connected(problem, screened.items, examinees.group_names)
+    items, warm = _warm_start(screened.items, estimation.start, constraints)
+    groups = tuple(Population(name=name) for name in examinees.group_names)
+    with start_workers(estimation.threads) as workers:
+        fitting = Fitting(problem, estimation, workers, set_aside=screened.set_aside)
+        ascent = fitting.run(Estimates(items, groups, estimation.quadrature or Quadrature()), warm)
+    return _calibration(fitting, ascent, examinees)
+
+
+def _screen(
+    given: ArrayLike | Responses, model: str | Sequence[str], form: Form, sample: Sample, fixed: Items | None
+) -> tuple[CodedResponses, Examinees, Screened]:
+    """Examinees of weight 0 are as good as absent, so they cannot make an item estimable."""
+    requested = requested_models(model)
+    if requested and not requested[0][0].categorical:
+        coded = CodedResponses.from_marks(given)
+        examinees = Examinees.of(sample, coded.responses)
+        assert coded.logits is not None
+        return coded, examinees, screen_marks(coded.logits[examinees.weights > 0], requested, form, fixed)
+    responses = checked(given)
+    examinees = Examinees.of(sample, responses)
+    counted = responses if examinees.weights.all() else responses.take(np.flatnonzero(examinees.weights))
+    screened = screen_scores(counted.code_counts(), requested, form, fixed)
+    return CodedResponses.from_scores(responses, screened.items, form.options), examinees, screened
+
+
+def _warm_start(items: Items, earlier: Items | None, constraints: Constraints) -> tuple[Items, bool]:
+    """With the earlier estimates of like items in place, and whether those were most of the items."""
+    if earlier is None:
+        return items, False
+    known, fixed = params_by_name(earlier), fixed_items(items, constraints)
+    starts, reused = [family.params.copy() for family in items.families], 0
+    for family, params in zip(items.families, starts, strict=True):
+        asymptotes = np.isin(family.model.roles, ("guessing", "upper"))
+        for member, position in enumerate(family.positions):
+            model, values = known.get(items.names[position], (None, params[member]))
+            if model == family.model and not fixed[position]:
+                # An asymptote at 0 or 1 has no gradient to bring it back.
+                params[member] = np.where(asymptotes, values.clip(-7, 7), values)
+                reused += 1
+    return items.with_params(starts), 2 * reused > (items.usable & ~fixed).sum()
+
+
+def _calibration(fitting: Fitting, ascent: Ascent, examinees: Examinees) -> Calibration:
+    point, objective = ascent.point, ascent.point.objective
+    estimates = objective.estimates(point)
+    items = estimates.items
+    status = np.where(fixed_items(items, fitting.problem.constraints), "fixed", "estimated")
+    shared = zip(objective.parameters.shared_names, point.x[objective.parameters.shared].tolist(), strict=True)
+    return Calibration(
+        items=items,
+        groups=estimates.groups,
+        log_likelihood=point.log_likelihood * examinees.weight_scale,
+        log_prior=point.log_prior.value,
+        converged=ascent.stop == "converged",
+        distance=ascent.distance,
+        verdict=_VERDICTS[ascent.stop].format(distance=ascent.distance),
+        status=tuple(np.where(items.usable, status, "set_aside").tolist()),
+        n=frozen(fitting.problem.presented),
+        set_aside={name: fitting.set_aside[name] for name in items.names if name in fitting.set_aside},
+        effects={name.operation: value for name, value in shared if isinstance(name, Effect)},
+        n_parameters=objective.parameters.size,
+        quadrature=estimates.quadrature,
+        priors=objective.penalty.describe(point.log_prior.priors),
+        weight_kind=examinees.weight_kind,
+        cycles=tuple(fitting.cycles),
+        _compute_errors=ErrorSource(point, fitting.everyone, fitting.estimation.threads),
+    )

@@ -1,0 +1,81 @@
+"""The E-step: one pass over the examinees, two matrix products per block."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from irt_core.arrays import Floats
+from irt_core.likelihood.design import Block, Design
+from irt_core.likelihood.features import Features
+from irt_core.likelihood.posterior import Posterior, posterior
+from irt_core.likelihood.workers import Workers
+
+# Nodes tried on each side of a block's last window.
+_MARGIN = 2
+
+
+@dataclass(eq=False)
+class Batch:
+    """A block made ready for many passes."""
+
+    features: Features
+    weights: Floats
+    columns: slice
+    hint: slice | None = None
+
+
+class Batches:
+    """The weighted examinees of a design, or a sample of them that is weighted up to stand for all."""
+
+    def __init__(self, design: Design, weights: Floats, workers: Workers, thinning: int = 1) -> None:
+        sample = design.thinned(thinning)
+        inflation = {
+            part: weights[whole.rows].sum() / weights[part.rows].sum() if thinning > 1 else 1.0
+            for whole, part in zip(design.cohorts, sample.cohorts, strict=True)
+        }
+
+        def prepare(block: Block) -> Batch:
+            return Batch(sample.features(block), weights[block.rows] * inflation[block.cohort], block.cohort.columns)
+
+        # A small sample is cut finer, so that it too is shared among threads.
+        size = sum(len(cohort.rows) for cohort in sample.cohorts)
+        self.batches = workers.map(prepare, sample.blocks(most=int(np.clip(size // 4, 1024, 4096))))
+        self.thinning = thinning
+        # The work of one pass at one node, in multiplications.
+        self.cost = sum(len(cohort.rows) * cohort.layout.cost for cohort in sample.cohorts)
+
+    def expect(
+        self,
+        table: Floats,
+        table_rows: sparse.csr_array,
+        workers: Workers,
+        precise: bool,
+        reweigh: Callable[[Floats, Posterior], Floats] | None = None,
+    ) -> tuple[float, Floats]:
+        """The log-likelihood and the expected count of every cell of the table (rows, Q).
+
+        A precise pass is in double precision and tries every node for every examinee.
+        `reweigh` replaces the weights in the counts, given those weights and the block's posteriors.
+        """
+        tables = (table_rows @ table).astype(np.float64 if precise else np.float32, copy=False)
+
+        def tally(batch: Batch) -> tuple[float, slice, Floats]:
+            features = batch.features.ready(tables.dtype, workers)
+            found = posterior(features, tables[batch.columns], workers, None if precise else batch.hint)
+            window, density = found.window, found.density
+            batch.hint = slice(max(window.start - _MARGIN, 0), window.stop + _MARGIN)
+            weights = reweigh(batch.weights, found) if reweigh else batch.weights
+            density *= (weights / found.total).astype(density.dtype)
+            return float(batch.weights @ found.log_marginal), window, features.tally(density)
+
+        log_likelihood, counts = 0.0, np.zeros(tables.shape)
+        for batch, (part, window, cells) in zip(self.batches, workers.map(tally, self.batches), strict=True):
+            log_likelihood += part
+            counts[batch.columns, window] += cells
+        return log_likelihood, table_rows.T @ counts
+
+    def forget_windows(self) -> None:
+        for batch in self.batches:
+            batch.hint = None

@@ -1,0 +1,144 @@
+"""From starting values to the optimum: a rough fit, then full fits until items and grid stay as they are."""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from irt_core.arrays import Floats
+from irt_core.calibration.constraints import fixed_items
+from irt_core.calibration.curvature import Curvature
+from irt_core.calibration.expectation import Batches
+from irt_core.calibration.identification import check_connected, check_enough_items, runaways
+from irt_core.calibration.objective import Estimates, Objective, Point
+from irt_core.calibration.optimiser import Ascent, Goal, maximise
+from irt_core.calibration.options import Cycle, Estimation
+from irt_core.calibration.problem import Problem
+from irt_core.calibration.results import SetAside
+from irt_core.errors import InputError
+from irt_core.items import Items
+from irt_core.likelihood.workers import Workers
+from irt_core.quadrature import Population
+
+_ROUGH = Goal(tolerance=0.05, max_cycles=12, rough=True)
+_ROUGH_RESPONSES_PER_ITEM, _MOST_THINNING = 4000, 25
+# Below this many multiplications per node, single precision saves nothing.
+_ALWAYS_PRECISE = 2e4
+# An item is a runaway once it has looked like one for this many cycles running.
+_RUNAWAY_CYCLES = 3
+_WIDEST_POPULATION = 30.0
+
+
+@dataclass(eq=False)
+class Fitting:
+    problem: Problem
+    estimation: Estimation
+    workers: Workers
+    cycles: list[Cycle] = field(default_factory=list)
+    set_aside: dict[str, SetAside] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.everyone = Batches(self.problem.design, self.problem.weights, self.workers)
+
+    def run(self, estimates: Estimates, warm: bool) -> Ascent:
+        estimates = self._regrid(estimates) or estimates
+        thinning = min(self.problem.thinning(_ROUGH_RESPONSES_PER_ITEM), _MOST_THINNING)
+        if not warm and (thinning > 1 or self.estimation.quadrature is None):
+            problem = self.problem
+            sample = Batches(problem.design, problem.weights, self.workers, thinning) if thinning > 1 else self.everyone
+            rough = self._ascend(estimates, sample, _ROUGH)[0].point
+            estimates = rough.objective.estimates(rough)
+            estimates = self._regrid(estimates) or estimates
+        may_reflect = not (self.problem.constraints.values or warm)
+        while True:
+            remaining = max(self.estimation.max_cycles - len(self.cycles), 1)
+            ascent, lost = self._ascend(estimates, self.everyone, Goal(self.estimation.tolerance, remaining))
+            estimates = ascent.point.objective.estimates(ascent.point)
+            if lost:
+                estimates = self._without(estimates, lost)
+            elif len(self.cycles) >= self.estimation.max_cycles and ascent.stop != "converged":
+                return ascent
+            elif max(group.sd for group in estimates.groups) > _WIDEST_POPULATION:
+                return replace(ascent, stop="not_a_peak")
+            elif may_reflect and self._upside_down(estimates.items):
+                estimates, may_reflect = _reflect(estimates), False
+            elif finer := self._regrid(estimates):
+                estimates = finer
+            elif self.problem.sample.population == "histogram" and estimates.groups[0].weights is None:
+                estimates = _as_histograms(estimates)
+            else:
+                return ascent
+
+    def _ascend(self, estimates: Estimates, batches: Batches, goal: Goal) -> tuple[Ascent, dict[str, SetAside]]:
+        objective = Objective(self.problem, estimates)
+        if estimates.groups[0].weights is None:
+            check_enough_items(objective)
+        batches.forget_windows()
+        suspects: Counter[str] = Counter()
+
+        def evaluate(x: Floats, precise: bool) -> Point | None:
+            return objective.evaluate(x, batches, self.workers, precise)
+
+        def watch(point: Point, cycle: Cycle) -> bool:
+            nonlocal suspects
+            if self.estimation.on_cycle:
+                self.estimation.on_cycle(cycle)
+            if goal.rough:
+                return False
+            self.cycles.append(cycle)
+            suspects = Counter({name: suspects[name] + 1 for name in runaways(point, finished=False)})
+            return any(count >= _RUNAWAY_CYCLES for count in suspects.values())
+
+        delicate = batches.cost < _ALWAYS_PRECISE or estimates.groups[0].weights is not None
+        start = evaluate(objective.x0, delicate or not len(objective.x0))
+        if start is None:
+            raise InputError(
+                "The starting values are impossible under the priors or constraints: a slope may be negative "
+                "under a log-normal prior, or fixed thresholds out of order. Change the start or the constraints."
+            )
+        curvature = None if goal.rough else Curvature.if_affordable(start, batches, self.workers)
+        ascent = maximise(objective, evaluate, start, curvature, goal, watch)
+        if goal.rough:
+            return ascent, {}
+        lost = runaways(ascent.point, finished=ascent.stop != "interrupted")
+        if ascent.stop == "interrupted":
+            lost = {name: reason for name, reason in lost.items() if suspects[name] >= _RUNAWAY_CYCLES}
+        return ascent, lost
+
+    def _without(self, estimates: Estimates, lost: dict[str, SetAside]) -> Estimates:
+        self.set_aside |= lost
+        items = estimates.items.setting_aside(lost)
+        check_connected(self.problem, items, tuple(group.name for group in estimates.groups))
+        return replace(estimates, items=items)
+
+    def _upside_down(self, items: Items) -> bool:
+        """Whether higher scores go with lower ability, where nothing but convention chooses between the two."""
+        if fixed_items(items, self.problem.constraints).any() or any(f.model.slope_rule == "unit" for f in items.families):
+            return False
+        return bool(np.diff(items.expected_scores([-1, 1])).sum() < 0)
+
+    def _regrid(self, estimates: Estimates) -> Estimates | None:
+        """On a finer or wider grid, if the grid is ours to choose and this one will not do."""
+        if self.estimation.quadrature or estimates.groups[0].weights is not None:
+            return None
+        grid, information = estimates.quadrature, self._examinee_information(estimates)
+        for group in estimates.groups:
+            nearby = np.abs(estimates.quadrature.nodes - group.mean) < 3 * group.sd + estimates.quadrature.step
+            grid = grid.suited_to(group, information[nearby].max(initial=0))
+        return None if grid == estimates.quadrature else replace(estimates, quadrature=grid)
+
+    def _examinee_information(self, estimates: Estimates) -> Floats:
+        """At each node, the most information that any of a spread of examinees has from their items."""
+        by_item, design = estimates.items.information(estimates.quadrature.nodes), self.problem.design
+        rows = np.concatenate([cohort.rows[:: max(1, len(cohort.rows) // 32)] for cohort in design.cohorts])
+        return np.asarray(((design.coded.responses.take(rows).to_dense() >= 0) @ by_item).max(axis=0))
+
+
+def _reflect(estimates: Estimates) -> Estimates:
+    return replace(estimates, items=estimates.items.rescale(-1), groups=tuple(g.rescale(-1) for g in estimates.groups))
+
+
+def _as_histograms(estimates: Estimates) -> Estimates:
+    grid = estimates.quadrature
+    groups = (Population.histogram(*group.discretise(grid), group.name) for group in estimates.groups)
+    return replace(estimates, groups=tuple(groups))

@@ -1,0 +1,111 @@
+"""Checks that the data can put every item and group on one scale."""
+
+import numpy as np
+
+from irt_core.arrays import Bools, Ints
+from irt_core.calibration.constraints import fixed_items
+from irt_core.calibration.objective import Objective, Point
+from irt_core.calibration.problem import Problem
+from irt_core.calibration.results import SetAside
+from irt_core.errors import InputError, listed
+from irt_core.items import Items
+from irt_core.likelihood.design import Cohort
+
+_CHUNK = 4096
+# With D = 1. No real item is this steep, this uncertain when abilities are known, or this far out.
+_STEEPEST, _LARGEST_ERROR, _FURTHEST = 20.0, 100.0, 1000.0
+
+_TOO_STEEP = SetAside(
+    "not_identified",
+    "Its slope grows without limit: the other items predict it perfectly. It may repeat another item, "
+    "or have too few responses. A prior on the slope would keep it finite.",
+)
+_NO_LIMIT = SetAside(
+    "not_identified",
+    "Its parameters run off without limit: the responses say too little about them. "
+    "Check the key, collect more responses or choose a simpler model.",
+)
+_FLAT = SetAside("not_identified", "Its responses are unrelated to ability, so it has no difficulty. Check the key.")
+
+
+def check_connected(problem: Problem, items: Items, group_names: tuple[str, ...]) -> None:
+    """Every item must be tied to every other by examinees who answered both, or by fixed items."""
+    usable, design = items.usable, problem.design
+    if not usable.any():
+        raise InputError("No item can be estimated: none has responses that vary with ability. Check the key.")
+    heard = {cohort.group for cohort in design.cohorts if usable[cohort.layout.items].any()}
+    if silent := [name for group, name in enumerate(group_names) if group not in heard]:
+        raise InputError(f"Nobody in {listed(silent)} answered an item that can be estimated. Remove those rows.")
+    part = np.arange(len(items))
+    _join_all(part, np.flatnonzero(fixed_items(items, problem.constraints)))
+    for group in heard if problem.sample.random_forms else ():
+        seen = np.concatenate([cohort.layout.items for cohort in design.cohorts if cohort.group == group])
+        _join_all(part, seen[usable[seen]])
+    for cohort in design.cohorts:
+        _join_by_examinees(part, problem, cohort, usable)
+    if len(roots := np.unique(part[usable])) > 1:
+        parts = (listed((items.names[j] for j in np.flatnonzero(usable & (part == root))), 5) for root in roots)
+        raise InputError(
+            f"The items fall into {len(roots)} sets that no examinee links: {listed((f'[{p}]' for p in parts), 6)}. "
+            "Add common items, fix items in each set, or calibrate the sets apart. "
+            "If the forms were handed out at random, set random_forms."
+        )
+
+
+def check_enough_items(objective: Objective) -> None:
+    items = objective.start.items
+    if objective.penalty or len(items) > 20 or not items.families[0].model.categorical:
+        return
+    cells = (np.prod(items.n_categories[items.usable], dtype=float) - 1) * len(objective.start.groups)
+    if objective.parameters.size > cells:
+        raise InputError(
+            f"{items.usable.sum()} usable items give {cells:.0f} free proportions, too few for "
+            f"{objective.parameters.size} parameters. Add items, or use a simpler model or priors."
+        )
+
+
+def runaways(point: Point, finished: bool) -> dict[str, SetAside]:
+    """The items whose estimates are on their way to infinity."""
+    objective, found = point.objective, {}
+    items = objective.start.items
+    for index, family in enumerate(items.families):
+        params, roles = point.params[index], np.array(family.model.roles)
+        loadings = objective.parameters.terms[index]
+        variances = np.einsum("mpp->mp", point.complete_inverse.inverses[index])
+        slopes = np.abs(params[:, roles == "slope"])
+        curve = np.isin(roles, ("slope", "intercept"))
+        faults = [
+            (_NO_LIMIT, (variances[:, curve] > _LARGEST_ERROR**2).any(axis=1)),
+            (_TOO_STEEP, (slopes.max(axis=1) > _STEEPEST * slopes.shape[1]) & loadings.free[:, 0]),
+        ]
+        if finished:
+            values = np.abs(family.model.report(params))
+            faults.insert(0, (_FLAT, ~(values < _FURTHEST).all(axis=1) & loadings.free.any(axis=1)))
+        for reason, faulty in faults:
+            found |= {items.names[position]: reason for position in family.positions[faulty]}
+    return found
+
+
+def _join_by_examinees(part: Ints, problem: Problem, cohort: Cohort, usable: Bools) -> None:
+    seen = cohort.layout.items[usable[cohort.layout.items]]
+    start, size = 0, 16
+    while start < len(cohort.rows) and len(seen) and np.ptp(part[seen]):
+        responses = problem.design.coded.responses.take(cohort.rows[start : start + size]).to_sparse()
+        kept = usable[responses.items]
+        answered, examinee = responses.items[kept], np.repeat(np.arange(responses.shape[0]), responses.answered)[kept]
+        neighbours = examinee[1:] == examinee[:-1]
+        _join(part, answered[1:][neighbours], answered[:-1][neighbours])
+        start, size = start + size, min(4 * size, _CHUNK)
+
+
+def _join_all(part: Ints, items: Ints) -> None:
+    _join(part, items[1:], items[:-1])
+
+
+def _join(part: Ints, left: Ints, right: Ints) -> None:
+    """Union-find on arrays: `part` names each item's set by its lowest member."""
+    while (apart := part[left] != part[right]).any():
+        left, right = left[apart], right[apart]
+        np.minimum.at(part, np.maximum(part[left], part[right]), np.minimum(part[left], part[right]))
+        while (part != (above := part[part])).any():
+            part[:] = above

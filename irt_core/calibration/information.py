@@ -1,0 +1,173 @@
+"""The observed information by Louis's (1982) identity: complete less missing.
+
+The missing part is the sum over examinees of the posterior covariance of their complete-data score,
+E[s s'] - g g' with g = E[s]. At each node s is linear in the examinee's features, so the first sum needs
+only the features' cross-products among those who have weight at that node.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from irt_core.arrays import Floats, Ints
+from irt_core.calibration.expectation import Batch, Batches
+from irt_core.calibration.objective import Point
+from irt_core.calibration.parameters import block_diagonal
+from irt_core.likelihood.posterior import posterior
+from irt_core.likelihood.workers import Workers
+
+# An examinee has weight at about this many nodes.
+_TYPICAL_NODES = 15
+# Examinees are taken in at most this many runs per cohort, each of which keeps a matrix per node.
+_RUNS = 4
+_MOMENT_CELLS = 1 << 23
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    precise: bool
+    # Posterior weight below this share of an examinee's peak is dropped.
+    cutoff: float
+
+
+EXACT = Accuracy(precise=True, cutoff=0.0)
+REPORTING = Accuracy(precise=False, cutoff=1e-6)
+STEERING = Accuracy(precise=False, cutoff=3e-4)
+
+
+@dataclass(frozen=True, eq=False)
+class Information:
+    """In the free parameters."""
+
+    observed: Floats
+    # The sum of g g' times the squared weights, where it was asked for.
+    score_products: Floats | None
+
+
+class _ScoreMap:
+    """At each node, the sparse matrix from a cohort's features to its complete-data scores."""
+
+    def __init__(self, table_rows: sparse.csr_array, cells: sparse.csr_array, slopes: Floats) -> None:
+        mixtures = table_rows.tocoo()
+        reached = cells[mixtures.col].tocoo()
+        width = table_rows.shape[0]
+        pairs, entry = np.unique(reached.col.astype(np.int64) * width + mixtures.row[reached.row], return_inverse=True)
+        mixing = sparse.csr_array((mixtures.data[reached.row], (entry, reached.data - 1)), (len(pairs), len(slopes)))
+        # (Q, entries), with entries ordered by parameter and then by column.
+        self.values: Floats = np.ascontiguousarray((mixing @ slopes).T)
+        self.parameters, counts = np.unique(pairs // width, return_counts=True)
+        self.columns: Ints = (pairs % width).astype(np.int32)
+        self.width, self._starts = width, np.concatenate([[0], np.cumsum(counts)]).astype(np.int32)
+
+    def at(self, node: int) -> sparse.csr_array:
+        return sparse.csr_array((self.values[node], self.columns, self._starts), (len(self.parameters), self.width))
+
+    def sum_entries(self, values: Floats) -> Floats:
+        """(entries, n) to (parameters, n)."""
+        size = len(self.columns)
+        adder = sparse.csr_array((np.ones(size, values.dtype), np.arange(size, dtype=np.int32), self._starts))
+        return np.asarray(adder @ values)
+
+
+def information_cost(batches: Batches, point: Point, thinning: int) -> float:
+    """Roughly the multiplications that `observed_information` and its inversion need."""
+    shapes = [batch.features.shape for batch in batches.batches]
+    return float(sum(_TYPICAL_NODES * n * width**2 / 2 for n, width in shapes) / thinning + len(point.x) ** 3)
+
+
+def observed_information(
+    point: Point, batches: Batches, workers: Workers, accuracy: Accuracy, sandwich: bool = False
+) -> Information:
+    """The complete part is exact for the examinees behind `point`; the missing part comes from `batches`."""
+    objective = point.objective
+    loadings = objective.parameters.matrix
+    cells, slopes = _table_cells(point, np.diff(loadings.indptr) > 0)
+    tables = (objective.table_rows @ point.table).astype(np.float64 if accuracy.precise else np.float32)
+    cohorts: dict[tuple[int, int], list[Batch]] = defaultdict(list)
+    for batch in batches.batches:
+        cohorts[batch.columns.start, batch.columns.stop].append(batch)
+    tasks = []
+    for (start, stop), members in cohorts.items():
+        scores = _ScoreMap(objective.table_rows[start:stop], cells, slopes)
+        runs = np.array_split(np.arange(len(members)), min(len(members), _RUNS)) if len(scores.columns) else []
+        tasks += [(scores, [members[index] for index in run]) for run in runs]
+
+    working = block_diagonal(point.complete_curvature()).toarray()
+    products = np.zeros_like(working) if sandwich else None
+    # A few tasks at a time, as each returns whole matrices.
+    for first in range(0, len(tasks), 2 * workers.threads):
+        some = tasks[first : first + 2 * workers.threads]
+        results = workers.map(lambda task: _missing(*task, tables, workers, accuracy, sandwich), some)
+        for (scores, _), (missing, squared) in zip(some, results, strict=True):
+            place = np.ix_(scores.parameters, scores.parameters)
+            working[place] -= missing
+            if products is not None:
+                products[place] += squared
+
+    observed = loadings.T @ (loadings.T @ working).T
+    for direction in objective.penalty.floating_directions(point.params, point.log_prior.priors):
+        pull = objective.parameters.reduce(direction)
+        observed -= np.outer(pull, pull)
+    return Information((observed + observed.T) / 2, None if products is None else loadings.T @ (loadings.T @ products).T)
+
+
+def _table_cells(point: Point, moving: np.ndarray) -> tuple[sparse.csr_array, Floats]:
+    """The table's derivatives (cells, Q), and for each (row, working parameter) its cell, counted from 1."""
+    rows, parameters, slopes, n_rows, n_parameters = [], [], [], 0, 0
+    for gradient in point.table_gradients:
+        members, size, height, n_nodes = gradient.shape
+        member, slot, row = np.indices((members, size, height)).reshape(3, -1)
+        rows.append(n_rows + member * height + row)
+        parameters.append(n_parameters + member * size + slot)
+        slopes.append(gradient.reshape(-1, n_nodes))
+        n_rows, n_parameters = n_rows + members * height, n_parameters + members * size
+    row, parameter, values = (np.concatenate(parts) for parts in (rows, parameters, slopes))
+    kept = np.flatnonzero(moving[parameter] & values.any(axis=1))
+    return sparse.csr_array((kept + 1, (row[kept], parameter[kept])), (n_rows, n_parameters)), values
+
+
+def _missing(
+    scores: _ScoreMap, batches: list[Batch], tables: Floats, workers: Workers, accuracy: Accuracy, sandwich: bool
+) -> tuple[Floats, Floats]:
+    """The missing information of some batches of one cohort, and their squared-weight sum of g g'."""
+    dtype, size = tables.dtype, len(scores.parameters)
+    missing, squared = np.zeros((size, size)), np.zeros((size, size) if sandwich else 0)
+    moments: dict[int, Floats] = {}
+    values = scores.values.astype(dtype)
+
+    def flush() -> None:
+        while moments:
+            node, products = moments.popitem()
+            at_node = scores.at(node)
+            missing[:] += at_node @ np.ascontiguousarray((at_node @ products).T)
+
+    for batch in batches:
+        features = batch.features.ready(dtype, workers)
+        found = posterior(features, tables[batch.columns], workers)
+        matrix, density = features.to_dense().astype(dtype, copy=False), found.density
+        density *= density > accuracy.cutoff
+        density /= density.sum(axis=0)
+        root_weights = np.sqrt(batch.weights).astype(dtype)
+        for node, shares in enumerate(np.sqrt(density) * root_weights, start=found.window.start):
+            if (present := np.flatnonzero(shares)).size:
+                weighted = workers.scratch("weighted", (len(present), scores.width), dtype)
+                matrix.take(present, axis=0, out=weighted, mode="clip")
+                weighted *= shares[present, None]
+                moments[node] = moments.get(node, np.zeros(1)) + weighted.T @ weighted
+                if len(moments) * scores.width**2 > _MOMENT_CELLS:
+                    flush()
+        density *= root_weights
+        step = max(64, (1 << 18) // len(scores.columns))
+        for start in range(0, len(matrix), step):
+            rows = slice(start, start + step)
+            entries = values[found.window].T @ density[:, rows]
+            entries *= np.ascontiguousarray(matrix[rows].T).take(scores.columns, axis=0)
+            mean_scores = scores.sum_entries(entries)
+            missing -= mean_scores @ mean_scores.T
+            if sandwich:
+                mean_scores *= root_weights[rows]
+                squared += mean_scores @ mean_scores.T
+    flush()
+    return missing, squared

@@ -1,0 +1,177 @@
+"""The marginal log-posterior as a function of the free parameters."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from irt_core.arrays import Bools, Floats
+from irt_core.calibration.constraints import item_equations, scale_set_by_items
+from irt_core.calibration.expectation import Batches
+from irt_core.calibration.parameters import BlockInverse, Equations, ParameterMap, flatten
+from irt_core.calibration.penalty import LogPrior, Penalty
+from irt_core.calibration.populations import Histogram, NormalPopulations, PopulationTerm
+from irt_core.calibration.problem import Problem
+from irt_core.items import Items
+from irt_core.likelihood.workers import Workers
+from irt_core.models.base import Term, weighted_sum
+from irt_core.quadrature import Population, Quadrature
+
+# The relative rounding error of the objective, by whether the pass was precise.
+_NOISE = {True: 1e-13, False: 5e-7}
+
+
+@dataclass(frozen=True, eq=False)
+class Estimates:
+    items: Items
+    groups: tuple[Population, ...]
+    quadrature: Quadrature
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    """Everything one pass over the data tells. Lists have an entry per term."""
+
+    objective: "Objective"
+    x: Floats
+    params: list[Floats]
+    precise: bool
+    value: float
+    log_likelihood: float
+    log_prior: LogPrior
+    gradient: Floats
+    tables: list[Floats]
+    table_gradients: list[Floats]
+    counts: list[Floats]
+
+    @property
+    def noise(self) -> float:
+        return _NOISE[self.precise] * (1 + abs(self.log_likelihood))
+
+    @property
+    def table(self) -> Floats:
+        return stack_rows(self.tables)
+
+    @cached_property
+    def complete_information(self) -> list[Floats]:
+        """Per member: the Fisher information if abilities were known, plus the priors' stiffness."""
+        parts = zip(self.objective.terms, self.params, self.counts, self.tables, self.table_gradients, strict=True)
+        blocks = [term.complete_information(params, self.objective.nodes, *rest) for term, params, *rest in parts]
+        return [block + stiffness for block, stiffness in zip(blocks, self.log_prior.stiffness, strict=True)]
+
+    @cached_property
+    def complete_inverse(self) -> BlockInverse:
+        return BlockInverse(self.objective.parameters, self.complete_information)
+
+    def complete_curvature(self) -> list[Floats]:
+        """Per member: minus the Hessian of the expected complete-data log-posterior."""
+        objective = self.objective
+        return [
+            term.complete_curvature(self.params[index], objective.nodes, self.counts[index])
+            + objective.penalty.curvature(self.params, self.log_prior.priors, index)
+            for index, term in enumerate(objective.terms)
+        ]
+
+
+class Objective:
+    """The terms are the item families and then the populations, in the order of the table's rows."""
+
+    def __init__(self, problem: Problem, start: Estimates) -> None:
+        self.problem, self.start, self.nodes = problem, start, start.quadrature.nodes
+        items = start.items
+        populations = _population_terms(problem, start)
+        self._populations = [term for term, _ in populations]
+        self.terms: list[Term] = [*(family.model for family in items.families), *self._populations]
+        equations = [*item_equations(items, problem.constraints), *(equations for _, equations in populations)]
+        self.parameters = ParameterMap(equations)
+        self.x0 = self.parameters.nearest([term.params for term in equations])
+        self.penalty = Penalty(items, problem.priors, problem.options, self.parameters.terms)
+        self.table_rows = problem.design.table_rows(items)
+
+    def evaluate(self, x: Floats, batches: Batches, workers: Workers, precise: bool) -> Point | None:
+        """None where the parameters are impossible."""
+        params = self.parameters.expand(x)
+        terms = list(zip(self.terms, params, strict=True))
+        prior = self.penalty.evaluate(params)
+        if not (np.isfinite(prior.value) and all(term.admissible(values).all() for term, values in terms)):
+            return None
+        tables = [term.log_probability(values, self.nodes) for term, values in terms]
+        log_likelihood, cells = batches.expect(stack_rows(tables), self.table_rows, workers, precise)
+        counts = [part + term.pseudo_count for part, term in zip(split_rows(cells, tables), self.terms, strict=True)]
+        value = log_likelihood + prior.value
+        value += sum(t.pseudo_count * table.sum() for t, table in zip(self.terms, tables, strict=True) if t.pseudo_count)
+        slopes = [term.gradient(values, self.nodes) for term, values in terms]
+        parts = zip(slopes, counts, prior.gradients, strict=True)
+        gradient = self.parameters.reduce([weighted_sum(slope, count) + pull for slope, count, pull in parts])
+        return Point(self, x, params, precise, value, log_likelihood, prior, gradient, tables, slopes, counts)
+
+    def distance(self, point: Point, step: Floats) -> float:
+        """The largest change that a step makes in a slope, intercept, asymptote or population parameter."""
+        moved = zip(self.terms, point.params, self.parameters.expand(point.x + self.limit(point, step)), strict=True)
+        changes = [np.abs(term.natural(new) - term.natural(old)).max() for term, old, new in moved]
+        return float(np.nan_to_num(np.max(changes), nan=1.0))
+
+    def limit(self, point: Point, step: Floats) -> Floats:
+        """The step with each member's part shortened on its own, so that one wild item holds no other back."""
+        runs = self.parameters.runs
+        starts = np.cumsum(runs) - runs
+        allowed = 1.5 + 0.2 * np.maximum.reduceat(np.abs(point.x), starts)
+        return np.asarray(step / np.repeat(np.maximum(np.maximum.reduceat(np.abs(step), starts) / allowed, 1), runs))
+
+    def scale_directions(self, point: Point) -> Floats:
+        """(free parameters, up to 2): moves of the whole scale, each one standard error long.
+
+        Only the reference group resists them, so they are where EM crawls. Adding them to its step is
+        the parameter expansion of Liu, Rubin and Wu (1998).
+        """
+        n_families, free = len(self.start.items.families), self.parameters.terms[-1].free
+        directions = [np.zeros((len(point.x), 0))]
+        if isinstance(self.terms[-1], NormalPopulations):
+            size, variance = point.counts[-1][0].sum(), np.exp(point.params[-1][0, 1])
+            for slot, (move, error) in enumerate([("shift", variance / size), ("stretch", 0.5 / size)]):
+                changes = [getattr(term, move)(values) for term, values in zip(self.terms, point.params, strict=True)]
+                changes[n_families][0] = 0
+                moved = [values + change for values, change in zip(point.params, changes, strict=True)]
+                direction = self.parameters.nearest(moved) - point.x
+                possible = np.abs(self.parameters.matrix @ direction - flatten(changes)).max() < 1e-6
+                if possible and not free[0, slot]:
+                    directions.append(direction[:, None] * np.sqrt(error))
+        return np.concatenate(directions, axis=1)
+
+    def estimates(self, point: Point) -> Estimates:
+        n_families = len(self.start.items.families)
+        terms = zip(self._populations, point.params[n_families:], strict=True)
+        members = [(term, member) for term, params in terms for member in params]
+        groups = (term.population(member, old.name) for (term, member), old in zip(members, self.start.groups, strict=True))
+        return Estimates(self.start.items.with_params(point.params[:n_families]), tuple(groups), self.start.quadrature)
+
+
+def stack_rows(tables: Sequence[Floats]) -> Floats:
+    """One table (rows, Q) from each term's (m, K, Q)."""
+    return np.concatenate([table.reshape(-1, table.shape[-1]) for table in tables])
+
+
+def split_rows(cells: Floats, like: Sequence[Floats]) -> list[Floats]:
+    parts = np.split(cells, np.cumsum([table.shape[0] * table.shape[1] for table in like])[:-1])
+    return [part.reshape(table.shape) for part, table in zip(parts, like, strict=True)]
+
+
+def _population_terms(problem: Problem, start: Estimates) -> list[tuple[PopulationTerm, Equations]]:
+    """The first group is the reference: it keeps whichever of its mean and variance the items leave open."""
+    held = ~np.array(scale_set_by_items(start.items, problem.constraints))
+    if start.groups[0].weights is None:
+        params = np.array([[group.mean, np.log(group.variance)] for group in start.groups])
+        params[0, held] = 0
+        return [(NormalPopulations(), _holding(params, (np.arange(len(params)) == 0)[:, None] & held))]
+    terms: list[tuple[PopulationTerm, Equations]] = []
+    for index, group in enumerate(start.groups):
+        term = Histogram(start.quadrature.nodes, 1 + int(held.sum()) * (index == 0 and problem.sample.standardise))
+        terms.append((term, _holding(group.log_weights(term.nodes)[None], term.redundant(group))))
+    return terms
+
+
+def _holding(params: Floats, held: Bools) -> Equations:
+    equations = Equations(params)
+    equations.hold(held)
+    return equations
