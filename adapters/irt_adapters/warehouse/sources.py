@@ -1,0 +1,20 @@
+"""How a run names the files that it read."""
+
+from dataclasses import dataclass
+from hashlib import file_digest
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Source:
+    # What the file is to the run: "responses", "key", "layout" and so on.
+    role: str
+    # As reported: relative to the programme file, if there is one.
+    name: str
+    path: Path
+    sha256: str
+
+
+def content_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return file_digest(file, "sha256").hexdigest()
