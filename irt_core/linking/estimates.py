@@ -1,0 +1,89 @@
+"""One form's item estimates, and the passage between working parameters and the columns that define items."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from irt_core.arrays import Floats
+from irt_core.covariance import ItemCovariance, parameter_labels
+from irt_core.items import Family, Items
+
+
+@dataclass(frozen=True, eq=False)
+class Estimates:
+    """The items of one separately calibrated form."""
+
+    name: str
+    items: Items
+    covariance: ItemCovariance | None
+
+    @cached_property
+    def labels(self) -> tuple[tuple[str, str], ...]:
+        return tuple(parameter_labels(self.items))
+
+    def widen(self, subset: Items, derivatives: Sequence[Floats]) -> Floats:
+        """Derivatives (n, m, columns) for each family of `subset`, as one matrix over `labels`."""
+        place = {label: column for column, label in enumerate(self.labels)}
+        narrow = np.hstack([block.reshape(len(block), -1) for block in derivatives])
+        wide = np.zeros((len(narrow), len(self.labels)))
+        wide[:, [place[label] for label in parameter_labels(subset)]] = narrow
+        return wide
+
+    def propagate(self, jacobian: Floats) -> Floats:
+        """The covariance of quantities with that Jacobian over `labels`. NaN without a covariance."""
+        if self.covariance is None:
+            return np.full((len(jacobian),) * 2, np.nan)
+        used = np.flatnonzero(jacobian.any(axis=0))
+        matrix = self.covariance.among([self.labels[column] for column in used])
+        return np.asarray(jacobian[:, used] @ (matrix @ jacobian[:, used].T))
+
+
+def item_blocks(covariance: ItemCovariance, items: Items) -> list[Floats]:
+    """Each item's own covariance, (m, columns, columns) per family."""
+    place = {label: row for row, label in enumerate(covariance.labels)}
+    blocks = []
+    for family in items.families:
+        columns = family.model.columns
+        at = np.array(
+            [[place.get((items.names[j], c), -1) for c in columns] for j in family.positions.tolist()]
+        )
+        rows, others = np.broadcast_arrays(at[:, :, None], at[:, None, :])
+        block, known = np.zeros(rows.shape), (rows >= 0) & (others >= 0)
+        if known.any():
+            block[known] = covariance.matrix[rows[known], others[known]]
+        blocks.append(block)
+    return blocks
+
+
+def is_by_item(covariance: ItemCovariance) -> bool:
+    """Whether there are variances, but too few entries to hold covariances between items."""
+    sizes = Counter(item for item, _ in covariance.labels)
+    return len(sizes) > 1 and 0 < covariance.matrix.nnz <= sum(size**2 for size in sizes.values())
+
+
+def defining_values(family: Family) -> Floats:
+    """(m, columns)."""
+    return family.model.report(family.params)[:, : len(family.model.columns)]
+
+
+def columns_by_working(family: Family) -> Floats:
+    """The derivatives of the defining columns in the working parameters, (m, columns, p)."""
+    return family.model.report_jacobian(family.params)[:, : len(family.model.columns)]
+
+
+def working_by_columns(family: Family) -> Floats:
+    """The derivatives of the working parameters in the defining columns, (m, p, columns)."""
+    forward = columns_by_working(family)
+    # Columns that sum to 0 outnumber the working parameters. Elsewhere a pseudo-inverse would
+    # drop an asymptote at its limit, whose derivative is tiny.
+    return np.linalg.inv(forward) if forward.shape[1] == forward.shape[2] else np.linalg.pinv(forward)
+
+
+def rescaling_jacobian(family: Family, moved: Family, A: float, B: float) -> Floats:
+    """The derivatives of the columns of `moved`, which is `family` rescaled, in the old columns."""
+    # Rescaling is linear in the working parameters, so its matrix is its effect on the identity.
+    linear = family.model.rescale(np.eye(family.params.shape[1]), A, B).T
+    return np.asarray(columns_by_working(moved) @ linear @ working_by_columns(family))
