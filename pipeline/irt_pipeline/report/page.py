@@ -1,11 +1,107 @@
 """The report as one HTML file."""
 
-from html import escape
+from base64 import b64encode
+from collections.abc import Iterator, Mapping
+from functools import cache
+from hashlib import sha256
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+import numpy as np
+
+from irt_adapters.tables import atomic
+from irt_core import Scores
+from irt_core.scoring.options import STATUSES
+from irt_pipeline.report import wording
 from irt_pipeline.report.content import ReportContent
+from irt_pipeline.report.figures import form_figures, group_figure
+from irt_pipeline.report.item_table import item_rows
+from irt_pipeline.report.plots import ability_axis, item_curves
+from irt_pipeline.report.verdict import actions, verdict
+
+if TYPE_CHECKING:
+    from jinja2 import Template
+
+_ASSETS = Path(__file__).with_name("assets")
+# Items past these are in the file but hidden until asked for: laying out thousands takes seconds.
+_ITEMS_SHOWN = 100
 
 
 def write_report(path: Path, content: ReportContent) -> None:
-    flags = "".join(f"<li>{escape(flag.message)}</li>" for flag in content.flags)
-    path.write_text(f"<!doctype html><h1>{escape(content.title)}</h1><ul>{flags}</ul>", encoding="utf-8")
+    """A reader finds the old file or the whole new one, never a part."""
+    page = render_report(content).encode(errors="replace")
+    with atomic(path) as scratch:
+        scratch.write_bytes(page)
+
+
+def render_report(content: ReportContent) -> str:
+    calibration = content.calibration
+    curves = item_curves(calibration.items, ability_axis(calibration.groups))
+    frames = dict.fromkeys(chart.frame for chart in curves.values())
+    script = (_ASSETS / "report.js").read_text(encoding="utf-8")
+    return _template().render(
+        content=content,
+        calibration=calibration,
+        verdict=verdict(calibration, content.flags),
+        actions=actions(content.flags),
+        figures=form_figures(content),
+        group_figure=group_figure(content),
+        rows=item_rows(content),
+        shown=_ITEMS_SHOWN,
+        positions={name: position for position, name in enumerate(calibration.items.names)},
+        curves=curves,
+        frames={frame: f"frame-{number}" for number, frame in enumerate(frames)},
+        score_counts=_score_counts(content.scores) if content.scores else {},
+        median_error=_median_error(content.scores) if content.scores else None,
+        settings=list(_flattened(content.settings)),
+        style=(_ASSETS / "report.css").read_text(encoding="utf-8"),
+        script=script,
+        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+    )
+
+
+@cache
+def _template() -> "Template":
+    from jinja2 import Environment, StrictUndefined  # slow to import, and most commands write no report
+
+    environment = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters |= {
+        "decimal": wording.decimal,
+        "evidence": wording.evidence,
+        "counted": wording.counted,
+        "heading": wording.heading,
+        "distribution": wording.distribution,
+        "thousands": "{:,}".format,
+    }
+    return environment.from_string((_ASSETS / "report.html").read_text(encoding="utf-8"))
+
+
+def _score_counts(scores: Scores) -> dict[str, int]:
+    counts = np.bincount(scores.status_codes, minlength=len(STATUSES)).tolist()
+    return dict(zip(STATUSES, counts, strict=True))
+
+
+def _median_error(scores: Scores) -> float | None:
+    errors = scores.se[~np.isnan(scores.se)]
+    return float(np.median(errors)) if errors.size else None
+
+
+def _flattened(settings: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for name, value in settings.items():
+        if isinstance(value, Mapping) and value:
+            yield from _flattened(value, f"{prefix}{name}.")
+        else:
+            yield f"{prefix}{name}", _setting(value)
+
+
+def _setting(value: object) -> str:
+    if isinstance(value, Mapping):
+        return "; ".join(f"{name} = {text}" for name, text in _flattened(value)) or "none"
+    if isinstance(value, set | frozenset):
+        # A set's own order changes from run to run.
+        value = sorted(value, key=str)
+    if isinstance(value, list | tuple):
+        return ", ".join(map(_setting, value)) or "none"
+    return str(value).lower() if value is None or isinstance(value, bool) else str(value)

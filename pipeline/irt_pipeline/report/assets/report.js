@@ -1,0 +1,94 @@
+// Sorting, search and paging of the item table and its curves. Every number and plot is already in the page.
+"use strict";
+
+const table = document.getElementById("item-table");
+const cards = document.getElementById("cards");
+const search = document.getElementById("search");
+const flaggedOnly = document.getElementById("flagged");
+const headers = [...table.tHead.rows[0].cells];
+const pagers = document.querySelectorAll(".pager");
+const firstPage = Number(table.dataset.shown);
+const flagColumn = 2;
+const severities = ["serious", "warning", "note"];
+const collator = new Intl.Collator("en", { numeric: true });
+
+const figures = [...cards.children];
+const items = [...table.tBodies[0].rows].map((row, position) => ({ row, card: figures[position] }));
+let ordered = items;
+let limit = firstPage;
+
+function matches(item, query) {
+  const cells = item.row.cells;
+  if (flaggedOnly.checked && !cells[flagColumn].firstElementChild) return false;
+  return !query || [0, 1, flagColumn].some((at) => cells[at].textContent.toLowerCase().includes(query));
+}
+
+// `wanted` is shown whatever the search, because a link points to it.
+function show(wanted) {
+  const query = search.value.trim().toLowerCase();
+  const found = ordered.filter((item) => matches(item, query));
+  const shown = found.slice(0, limit);
+  if (wanted && !shown.includes(wanted)) shown.push(wanted);
+  for (const { row, card } of shown) row.hidden = card.hidden = false;
+  table.tBodies[0].replaceChildren(...shown.map((item) => item.row));
+  cards.replaceChildren(...shown.map((item) => item.card));
+  const [visible, matching, all] = [shown, found, items].map((list) => list.length.toLocaleString("en"));
+  for (const pager of pagers) {
+    pager.firstElementChild.textContent =
+      `Showing ${visible} of ${all} items` + (found.length < items.length ? `; ${matching} match.` : ".");
+    pager.lastElementChild.hidden = found.length <= limit;
+  }
+}
+
+// A number, a text, or null for an empty cell.
+function sortKey(cell, column) {
+  if (column === flagColumn) {
+    const worst = cell.firstElementChild;
+    return worst && severities.findIndex((severity) => worst.classList.contains(severity));
+  }
+  if (column < flagColumn) return cell.textContent;
+  const number = parseFloat(cell.textContent.replaceAll(",", "").replace("inf", "Infinity"));
+  return Number.isNaN(number) ? null : number;
+}
+
+function sortBy(column) {
+  const sign = headers[column].getAttribute("aria-sort") === "ascending" ? -1 : 1;
+  for (const header of headers) header.removeAttribute("aria-sort");
+  headers[column].setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
+  const keys = new Map(items.map((item) => [item, sortKey(item.row.cells[column], column)]));
+  ordered = [...items].sort((first, second) => {
+    const [a, b] = [keys.get(first), keys.get(second)];
+    if (a === null || b === null) return (a === null) - (b === null);
+    return sign * (typeof a === "string" ? collator.compare(a, b) : a - b);
+  });
+  show();
+}
+
+function restart() {
+  limit = firstPage;
+  show();
+}
+
+function linkedItem(hash) {
+  return items[/^#item-(\d+)$/.exec(hash)?.[1]];
+}
+
+headers.forEach((header, column) => header.addEventListener("click", () => sortBy(column)));
+search.addEventListener("input", restart);
+flaggedOnly.addEventListener("change", restart);
+for (const pager of pagers) {
+  pager.lastElementChild.addEventListener("click", () => {
+    limit *= 3;
+    show();
+  });
+}
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a[href]");
+  const item = link && linkedItem(link.hash);
+  if (item && !item.card.isConnected) show(item);
+  if (link?.dataset.search) {
+    search.value = link.dataset.search;
+    restart();
+  }
+});
+show(linkedItem(location.hash));

@@ -1,0 +1,66 @@
+"""What the report says of each item: its row of the table, and its card among the curves."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from irt_core.items import is_slope
+from irt_pipeline.flags import Flag, most_serious_first
+from irt_pipeline.report.content import ReportContent
+from irt_pipeline.report.wording import decimal
+
+
+class Estimate(NamedTuple):
+    """Printed numbers, each empty where there is none."""
+
+    column: str
+    value: str
+    error: str
+
+
+@dataclass(frozen=True)
+class ItemRow:
+    name: str
+    model: str
+    status: str
+    n: int
+    estimates: tuple[Estimate, ...]
+    flags: list[Flag]
+
+
+def item_rows(content: ReportContent) -> list[ItemRow]:
+    calibration, items = content.calibration, content.calibration.items
+    flags: dict[str | None, list[Flag]] = defaultdict(list)
+    for flag in most_serious_first(content.flags):
+        flags[flag.item].append(flag)
+    columns = _estimates(content)
+    return [
+        ItemRow(
+            name,
+            items.models[j],
+            calibration.status[j],
+            int(calibration.n[j]),
+            tuple(column[j] for column in columns),
+            flags[name],
+        )
+        for j, name in enumerate(items.names)
+    ]
+
+
+def _estimates(content: ReportContent) -> list[list[Estimate]]:
+    """Column by column, the parameters that define each item, in the metric of the output."""
+    items = content.calibration.items
+    metric = items.metric(content.D)
+    columns = []
+    for column, values in items.columns.items():
+        defining = np.zeros(len(items), dtype=bool)
+        for family in items.families:
+            defining[family.positions] = column in family.model.columns
+        if defining.any():
+            scale = np.where(defining, metric if is_slope(column) else 1, np.nan)
+            errors = content.errors.columns[column] if content.errors else np.nan
+            pairs = zip((values / scale).tolist(), (errors / scale).tolist(), strict=True)
+            columns.append([Estimate(column, decimal(value), decimal(error)) for value, error in pairs])
+    return columns

@@ -1,0 +1,31 @@
+"""Numbers and codes as the report prints them."""
+
+from dataclasses import asdict
+from math import isnan
+
+from irt_core.calibration.priors import Prior
+
+
+def decimal(value: float | None, places: int = 3) -> str:
+    """Empty for a missing value. A runaway estimate gets an exponent, so that its column stays narrow."""
+    if value is None or isnan(value):
+        return ""
+    return f"{value:z.{places}f}" if abs(value) < 1e5 else f"{value:.2e}"
+
+
+def evidence(value: float) -> str:
+    """A flag's value or threshold, which may be a count, a slope or a tiny distance."""
+    return f"{value:z,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:z.3g}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def distribution(prior: Prior) -> str:
+    numbers = ", ".join(f"{name} {value:.4g}" for name, value in asdict(prior).items() if name != "floating")
+    return f"{type(prior).__name__}({numbers}){', centre estimated' if prior.floating else ''}"
+
+
+def heading(code: str) -> str:
+    return code[:1].upper() + code[1:].replace("_", " ")
