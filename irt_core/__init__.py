@@ -18,5 +18,52 @@ from irt_core.items import Items
 from irt_core.models import MODELS
 from irt_core.quadrature import Population, Quadrature
 from irt_core.responses import CREDITED_OMIT, NOT_PRESENTED, SparseResponses
+from irt_core.scales import NAMED_SCALES, LinearScale
 from irt_core.scoring.options import Extremes, Scores, Scoring
+from irt_core.scoring.score import plausible_values, score, subscores, summed_score_table
 from irt_core.simulation import random_items, simulate, simulate_sparse
+
+__all__ = [
+    "CREDITED_OMIT",
+    "MODELS",
+    "NAMED_SCALES",
+    "NOT_PRESENTED",
+    "Beta",
+    "Calibration",
+    "Constraints",
+    "Cycle",
+    "Estimation",
+    "Extremes",
+    "Form",
+    "InputError",
+    "ItemCovariance",
+    "Items",
+    "LinearScale",
+    "LogNormal",
+    "LogitNormal",
+    "Normal",
+    "Population",
+    "Priors",
+    "Quadrature",
+    "Sample",
+    "Scores",
+    "Scoring",
+    "SetAside",
+    "Shared",
+    "SparseResponses",
+    "StandardErrors",
+    "calibrate",
+    "conditional_score_distribution",
+    "domain_score",
+    "plausible_values",
+    "random_items",
+    "relative_efficiency",
+    "score",
+    "score_distribution",
+    "simulate",
+    "simulate_sparse",
+    "subscores",
+    "summed_score_table",
+    "total_information",
+    "true_score",
+]

@@ -25,12 +25,16 @@ class ItemCovariance:
     def __post_init__(self) -> None:
         object.__setattr__(self, "matrix", sparse.csr_array(self.matrix))
         if self.matrix.shape != (len(self.labels),) * 2:
-            raise InputError(f"A covariance matrix of shape {self.matrix.shape} has {len(self.labels)} labels.")
+            raise InputError(
+                f"A covariance matrix of shape {self.matrix.shape} has {len(self.labels)} labels."
+            )
 
     def among(self, labels: Sequence[tuple[str, str]]) -> sparse.csr_array:
         """The matrix for other labels, in their order, with zeros for those not listed."""
         place = {label: row for row, label in enumerate(self.labels)}
-        found = np.array([(row, place[label]) for row, label in enumerate(labels) if label in place], dtype=int)
+        found = np.array(
+            [(row, place[label]) for row, label in enumerate(labels) if label in place], dtype=int
+        )
         rows, sources = found.reshape(-1, 2).T
         pick = sparse.csr_array((np.ones(len(rows)), (rows, sources)), shape=(len(labels), len(self.labels)))
         return pick @ self.matrix @ pick.T

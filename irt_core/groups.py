@@ -20,5 +20,7 @@ def numbered_groups(labels: ArrayLike, size: int) -> tuple[tuple[str, ...], Ints
     if missing := [label for label in places if label is None or label != label]:
         raise InputError(f"Row {values.index(missing[0]) + 1} has no group. Give every examinee one.")
     if len(places) > MAX_GROUPS:
-        raise InputError(f"There are {len(places):,} groups; the limit is {MAX_GROUPS:,}. Is this the group column?")
+        raise InputError(
+            f"There are {len(places):,} groups; the limit is {MAX_GROUPS:,}. Is this the group column?"
+        )
     return tuple(str(label) for label in places), np.fromiter(map(places.__getitem__, values), np.intp, size)

@@ -82,7 +82,9 @@ class Items:
         D is 1 or about 1.7, for all items or for each, and applies to logistic models only.
         """
         names = item_names(names, len(models))
-        given = {column: per_item(values, len(names), column) for column, values in {**columns, "D": D}.items()}
+        given = {
+            column: per_item(values, len(names), column) for column, values in {**columns, "D": D}.items()
+        }
         table: dict[str, Floats] = defaultdict(lambda: np.full(len(names), np.nan), given)
         known = [table[column] for column in columns]
         described = np.any(~np.isnan(known), axis=0) if known else np.zeros(len(names), dtype=bool)
@@ -153,7 +155,9 @@ class Items:
         points = abilities(theta)
         stacked = np.zeros((len(self), self.n_categories.max(initial=0), len(points)))
         for family in self.families:
-            stacked[family.positions, : family.model.n_categories] = family.model.probability(family.params, points)
+            stacked[family.positions, : family.model.n_categories] = family.model.probability(
+                family.params, points
+            )
         return stacked
 
     def expected_scores(self, theta: ArrayLike) -> Floats:
@@ -235,7 +239,11 @@ def is_slope(column: str) -> bool:
 
 def _column_order(column: str) -> tuple[int, str, int]:
     stem = column.rstrip("0123456789")
-    rank = _FIRST_COLUMNS.index(column) if column in _FIRST_COLUMNS else 4 + (stem != "b") + (stem == "intercept")
+    rank = (
+        _FIRST_COLUMNS.index(column)
+        if column in _FIRST_COLUMNS
+        else 4 + (stem != "b") + (stem == "intercept")
+    )
     return rank, stem, int(column[len(stem) :] or -1)
 
 
@@ -247,7 +255,9 @@ def per_item(given: ArrayLike, size: int, name: str) -> Floats:
     return np.broadcast_to(values, size).copy()
 
 
-def _resolve_models(names: Sequence[str], models: Sequence[str | None], table: dict[str, Floats]) -> list[ItemModel]:
+def _resolve_models(
+    names: Sequence[str], models: Sequence[str | None], table: dict[str, Floats]
+) -> list[ItemModel]:
     categories = np.full(len(names), 2)
     for column, values in table.items():
         if numbered := _CATEGORY_COLUMN.fullmatch(column):
@@ -256,7 +266,9 @@ def _resolve_models(names: Sequence[str], models: Sequence[str | None], table: d
     guessed = np.select([table["upper"] < 1, table["c"] > 0], ["4pl", "3pl"], "2pl")
     resolved = [item_model(model or str(guessed[j]), int(categories[j])) for j, model in enumerate(models)]
     if wrong := [names[j] for j, model in enumerate(resolved) if model.n_categories != categories[j]]:
-        raise InputError(f"{listed(wrong)}: several thresholds need a polytomous model, such as graded or gpcm.")
+        raise InputError(
+            f"{listed(wrong)}: several thresholds need a polytomous model, such as graded or gpcm."
+        )
     return resolved
 
 
@@ -272,12 +284,17 @@ def _family(model: ItemModel, positions: Ints, names: Sequence[str], table: dict
     for column in model.columns:
         refuse(~np.isfinite(cells[column]), f"{column} needs a finite value")
     for column in {"c", "upper"} - set(model.columns):
-        refuse(cells[column] != defaults[column], f"this model has no {column}. Change the model or clear the cell")
+        refuse(
+            cells[column] != defaults[column],
+            f"this model has no {column}. Change the model or clear the cell",
+        )
     asymptotes_in_order = (cells["c"] >= 0) & (cells["c"] < cells["upper"]) & (cells["upper"] <= 1)
     refuse(~asymptotes_in_order, "the asymptotes must be proportions with 0 <= c < upper <= 1")
     refuse(~((cells["D"] > 0) & np.isfinite(cells["D"])), "D must be positive, usually 1 or 1.7")
     scaling = cells["D"] if model.logistic else 1.0
-    params = model.working(np.column_stack([cells[c] * (scaling if is_slope(c) else 1) for c in model.columns]))
+    params = model.working(
+        np.column_stack([cells[c] * (scaling if is_slope(c) else 1) for c in model.columns])
+    )
     refuse(~np.isfinite(params).all(axis=1), "the parameters describe no curve. Check their signs")
     refuse(~model.admissible(params), "the thresholds must rise from b1 on (fall, where a is negative)")
     return Family(model, positions, params)

@@ -79,7 +79,9 @@ def simulate_sparse(
     if not 1 <= each <= len(items):
         raise InputError(f"Each examinee can answer 1 to {len(items)} items, not {each}.")
     if not all(family.model.categorical for family in items.families):
-        raise InputError("Continuous items cannot be simulated sparsely. Blank cells of the full table instead.")
+        raise InputError(
+            "Continuous items cannot be simulated sparsely. Blank cells of the full table instead."
+        )
     random = np.random.default_rng([seed, 1])
     theta = _draw_abilities(examinees, population, random)
     chosen = _choose(len(theta), len(items), each, random).reshape(-1)
@@ -94,10 +96,14 @@ def simulate_sparse(
             # Moving each item by its examinee's ability lets one call at theta = 0 serve them all.
             moved = params + family.model.shift(params) * theta[rows[cells], None]
             scores[cells] = family.model.draw(moved, np.zeros(1), random)[:, 0]
-    return SparseSimulation(SparseResponses.from_long(rows, chosen, scores, (len(theta), len(items))), frozen(theta))
+    return SparseSimulation(
+        SparseResponses.from_long(rows, chosen, scores, (len(theta), len(items))), frozen(theta)
+    )
 
 
-def _draw_abilities(examinees: int | ArrayLike, population: Population | None, random: np.random.Generator) -> Floats:
+def _draw_abilities(
+    examinees: int | ArrayLike, population: Population | None, random: np.random.Generator
+) -> Floats:
     if not isinstance(examinees, int | np.integer):
         return abilities(examinees).copy()
     if examinees < 1:

@@ -17,7 +17,13 @@ from irt_core.calibration.options import Constraints, Estimation, Form, Sample
 from irt_core.calibration.priors import Priors
 from irt_core.calibration.problem import Problem
 from irt_core.calibration.results import Calibration
-from irt_core.calibration.screening import Screened, params_by_name, requested_models, screen_marks, screen_scores
+from irt_core.calibration.screening import (
+    Screened,
+    params_by_name,
+    requested_models,
+    screen_marks,
+    screen_scores,
+)
 from irt_core.errors import InputError
 from irt_core.items import Items
 from irt_core.likelihood.coding import CodedResponses, answer_options
@@ -113,7 +119,9 @@ def _calibration(fitting: Fitting, ascent: Ascent, examinees: Examinees) -> Cali
     estimates = objective.estimates(point)
     items = estimates.items
     status = np.where(fixed_items(items, fitting.problem.constraints), "fixed", "estimated")
-    shared = zip(objective.parameters.shared_names, point.x[objective.parameters.shared].tolist(), strict=True)
+    shared = zip(
+        objective.parameters.shared_names, point.x[objective.parameters.shared].tolist(), strict=True
+    )
     return Calibration(
         items=items,
         groups=estimates.groups,

@@ -22,7 +22,9 @@ class Effect:
 
 def fixed_items(items: Items, constraints: Constraints) -> Bools:
     fixed = constraints.fixed
-    names = {name for name, usable in zip(fixed.names, fixed.usable, strict=True) if usable} if fixed else set()
+    names = (
+        {name for name, usable in zip(fixed.names, fixed.usable, strict=True) if usable} if fixed else set()
+    )
     return np.array([name in names for name in items.names])
 
 
@@ -51,7 +53,9 @@ def item_equations(items: Items, constraints: Constraints) -> list[Equations]:
     return gathered
 
 
-def _impose_model_rules(equations: Equations, family: Family, members: Ints, operations: dict[str, Floats]) -> None:
+def _impose_model_rules(
+    equations: Equations, family: Family, members: Ints, operations: dict[str, Floats]
+) -> None:
     model = family.model
     if model.slope_rule != "free":
         equations.impose(members, 0, total=float(model.slope_rule == "unit"))
@@ -69,7 +73,9 @@ def _impose_model_rules(equations: Equations, family: Family, members: Ints, ope
             equations.share(members, 1, Effect(operation), -weights[family.positions[members]])
 
 
-def _impose_shared(equations: Equations, family: Family, names: dict[str, int], constraints: Constraints) -> None:
+def _impose_shared(
+    equations: Equations, family: Family, names: dict[str, int], constraints: Constraints
+) -> None:
     model = family.model
     for number, shared in enumerate(constraints.shared):
         column = "b" if shared.parameter == "intercept" else shared.parameter
@@ -82,7 +88,9 @@ def _impose_shared(equations: Equations, family: Family, names: dict[str, int], 
             raise InputError(f"{sharers} ({model.name}): there is no free {shared.parameter} to share.")
 
 
-def _impose_value(equations: Equations, family: Family, member: int, name: str, column: str, value: float) -> None:
+def _impose_value(
+    equations: Equations, family: Family, member: int, name: str, column: str, value: float
+) -> None:
     model = family.model
     if column not in model.columns:
         raise InputError(f"{name} ({model.name}) has no {column} to fix. It has {listed(model.columns)}.")
@@ -98,7 +106,9 @@ def _check_names(items: Items, constraints: Constraints) -> None:
         raise InputError(f"The constraints name {listed(unknown)}, but no item is called that.")
     columns = {column for family in items.families for column in family.model.reported}
     if absent := [shared.parameter for shared in constraints.shared if shared.parameter not in columns]:
-        raise InputError(f"No item has a parameter {absent[0]} to share. Change the model or drop the constraint.")
+        raise InputError(
+            f"No item has a parameter {absent[0]} to share. Change the model or drop the constraint."
+        )
 
 
 def _operations(items: Items, constraints: Constraints, fixed: Bools) -> dict[str, Floats]:
@@ -106,11 +116,17 @@ def _operations(items: Items, constraints: Constraints, fixed: Bools) -> dict[st
     linear = (items.stack(lambda family: family.model.intercept_rule == "linear") > 0) & ~fixed
     if not linear.any():
         if constraints.operations and not fixed.any():
-            raise InputError("Cognitive operations were given, but no item follows the lltm. Set the model to lltm.")
+            raise InputError(
+                "Cognitive operations were given, but no item follows the lltm. Set the model to lltm."
+            )
         return {}
     if not constraints.operations:
-        raise InputError("The lltm needs the weight of each cognitive operation in each item. Give the operations.")
-    operations = {name: per_item(weights, len(items), name) for name, weights in constraints.operations.items()}
+        raise InputError(
+            "The lltm needs the weight of each cognitive operation in each item. Give the operations."
+        )
+    operations = {
+        name: per_item(weights, len(items), name) for name, weights in constraints.operations.items()
+    }
     table = np.column_stack(list(operations.values()))[linear]
     if not np.isfinite(table).all() or np.linalg.matrix_rank(table) < len(operations):
         raise InputError(

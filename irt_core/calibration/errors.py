@@ -35,10 +35,15 @@ class ErrorSource:
         objective, point = self.point.objective, self.point
         method = "sandwich" if objective.problem.sandwich else "observed"
         with start_workers(self.threads) as workers:
-            jacobians = [term.report_jacobian(values) for term, values in zip(objective.terms, point.params, strict=True)]
+            jacobians = [
+                term.report_jacobian(values)
+                for term, values in zip(objective.terms, point.params, strict=True)
+            ]
             # Every reported value of every term by the free parameters, and then the shared values.
             shared = sparse.eye_array(objective.parameters.size, format="csr")[objective.parameters.shared]
-            reporting = sparse.vstack([block_diagonal(jacobians) @ objective.parameters.matrix, shared], format="csr")
+            reporting = sparse.vstack(
+                [block_diagonal(jacobians) @ objective.parameters.matrix, shared], format="csr"
+            )
             joint = self._joint_covariance(workers)
             if joint is None:
                 method += "_by_item"
@@ -53,9 +58,13 @@ class ErrorSource:
         cost = information_cost(self.everyone, point, thinning)
         if cost > _JOINT_COST:
             return None
-        batches = Batches(problem.design, problem.weights, workers, thinning) if thinning > 1 else self.everyone
+        batches = (
+            Batches(problem.design, problem.weights, workers, thinning) if thinning > 1 else self.everyone
+        )
         delicate = cost < _EXACT_COST or point.objective.start.groups[0].weights is not None
-        information = observed_information(point, batches, workers, EXACT if delicate else REPORTING, problem.sandwich)
+        information = observed_information(
+            point, batches, workers, EXACT if delicate else REPORTING, problem.sandwich
+        )
         inverse = positive_inverse(information.observed)
         if inverse is None:
             return np.full_like(information.observed, np.nan)
@@ -67,7 +76,9 @@ class ErrorSource:
         return np.asarray(inverse @ (information.score_products + prior.toarray()) @ inverse)
 
 
-def _report(point: Point, covariance: Floats | sparse.csr_array, jacobians: list[Floats], method: str) -> StandardErrors:
+def _report(
+    point: Point, covariance: Floats | sparse.csr_array, jacobians: list[Floats], method: str
+) -> StandardErrors:
     objective = point.objective
     items, n_families = objective.start.items, len(objective.start.items.families)
     variances = covariance.diagonal()
@@ -76,7 +87,9 @@ def _report(point: Point, covariance: Floats | sparse.csr_array, jacobians: list
     *places, shared = np.split(np.arange(len(errors)), ends)
     places = [place.reshape(jacobian.shape[:2]) for place, jacobian in zip(places, jacobians, strict=True)]
     by_family = dict(zip(items.families, places, strict=False))
-    defining = np.concatenate([place[:, : len(f.model.columns)].reshape(-1) for f, place in by_family.items()])
+    defining = np.concatenate(
+        [place[:, : len(f.model.columns)].reshape(-1) for f, place in by_family.items()]
+    )
     estimated = np.isfinite(errors[defining])
     labels = tuple(label for label, kept in zip(parameter_labels(items), estimated, strict=True) if kept)
     groups = np.concatenate([errors[place] for place in places[n_families:]]).tolist()

@@ -29,16 +29,25 @@ class Examinees:
             if str(sample.reference) not in names:
                 raise InputError(f"The reference group {sample.reference!r} is not among {listed(names)}.")
             order = np.argsort([name != str(sample.reference) for name in names], kind="stable")
-            names, groups = tuple(names[i] for i in order), None if groups is None else np.argsort(order)[groups]
+            names, groups = (
+                tuple(names[i] for i in order),
+                None if groups is None else np.argsort(order)[groups],
+            )
         if sample.weights is None:
             return cls(names, groups, np.ones(size), None, 1.0)
         weights = np.array(sample.weights, dtype=float)
         if weights.shape != (size,):
             raise InputError(f"There are {weights.size:,} weights for {size:,} examinees. Give one each.")
         if (faulty := np.flatnonzero(~((weights >= 0) & np.isfinite(weights)))).size or not weights.any():
-            where = f"Row {faulty[0] + 1} has the weight {weights[faulty[0]]}" if faulty.size else "Every weight is 0"
+            where = (
+                f"Row {faulty[0] + 1} has the weight {weights[faulty[0]]}"
+                if faulty.size
+                else "Every weight is 0"
+            )
             raise InputError(f"{where}. Weights must be numbers of 0 or more, and some must be positive.")
-        kind = sample.weight_kind or ("frequency" if _counts_patterns(responses, groups, weights) else "sampling")
+        kind = sample.weight_kind or (
+            "frequency" if _counts_patterns(responses, groups, weights) else "sampling"
+        )
         scale = float(weights[weights > 0].mean()) if kind == "sampling" else 1.0
         return cls(names, groups, weights / scale, kind, scale)
 

@@ -37,7 +37,9 @@ class Batches:
         }
 
         def prepare(block: Block) -> Batch:
-            return Batch(sample.features(block), weights[block.rows] * inflation[block.cohort], block.cohort.columns)
+            return Batch(
+                sample.features(block), weights[block.rows] * inflation[block.cohort], block.cohort.columns
+            )
 
         # A small sample is cut finer, so that it too is shared among threads.
         size = sum(len(cohort.rows) for cohort in sample.cohorts)

@@ -45,7 +45,11 @@ class Fitting:
         thinning = min(self.problem.thinning(_ROUGH_RESPONSES_PER_ITEM), _MOST_THINNING)
         if not warm and (thinning > 1 or self.estimation.quadrature is None):
             problem = self.problem
-            sample = Batches(problem.design, problem.weights, self.workers, thinning) if thinning > 1 else self.everyone
+            sample = (
+                Batches(problem.design, problem.weights, self.workers, thinning)
+                if thinning > 1
+                else self.everyone
+            )
             rough = self._ascend(estimates, sample, _ROUGH)[0].point
             estimates = rough.objective.estimates(rough)
             estimates = self._regrid(estimates) or estimates
@@ -69,7 +73,9 @@ class Fitting:
             else:
                 return ascent
 
-    def _ascend(self, estimates: Estimates, batches: Batches, goal: Goal) -> tuple[Ascent, dict[str, SetAside]]:
+    def _ascend(
+        self, estimates: Estimates, batches: Batches, goal: Goal
+    ) -> tuple[Ascent, dict[str, SetAside]]:
         objective = Objective(self.problem, estimates)
         if estimates.groups[0].weights is None:
             check_enough_items(objective)
@@ -113,7 +119,9 @@ class Fitting:
 
     def _upside_down(self, items: Items) -> bool:
         """Whether higher scores go with lower ability, where nothing but convention chooses between the two."""
-        if fixed_items(items, self.problem.constraints).any() or any(f.model.slope_rule == "unit" for f in items.families):
+        if fixed_items(items, self.problem.constraints).any() or any(
+            f.model.slope_rule == "unit" for f in items.families
+        ):
             return False
         return bool(np.diff(items.expected_scores([-1, 1])).sum() < 0)
 
@@ -123,7 +131,9 @@ class Fitting:
             return None
         grid, information = estimates.quadrature, self._examinee_information(estimates)
         for group in estimates.groups:
-            nearby = np.abs(estimates.quadrature.nodes - group.mean) < 3 * group.sd + estimates.quadrature.step
+            nearby = (
+                np.abs(estimates.quadrature.nodes - group.mean) < 3 * group.sd + estimates.quadrature.step
+            )
             grid = grid.suited_to(group, information[nearby].max(initial=0))
         return None if grid == estimates.quadrature else replace(estimates, quadrature=grid)
 
@@ -135,7 +145,9 @@ class Fitting:
 
 
 def _reflect(estimates: Estimates) -> Estimates:
-    return replace(estimates, items=estimates.items.rescale(-1), groups=tuple(g.rescale(-1) for g in estimates.groups))
+    return replace(
+        estimates, items=estimates.items.rescale(-1), groups=tuple(g.rescale(-1) for g in estimates.groups)
+    )
 
 
 def _as_histograms(estimates: Estimates) -> Estimates:

@@ -25,17 +25,23 @@ _NO_LIMIT = SetAside(
     "Its parameters run off without limit: the responses say too little about them. "
     "Check the key, collect more responses or choose a simpler model.",
 )
-_FLAT = SetAside("not_identified", "Its responses are unrelated to ability, so it has no difficulty. Check the key.")
+_FLAT = SetAside(
+    "not_identified", "Its responses are unrelated to ability, so it has no difficulty. Check the key."
+)
 
 
 def check_connected(problem: Problem, items: Items, group_names: tuple[str, ...]) -> None:
     """Every item must be tied to every other by examinees who answered both, or by fixed items."""
     usable, design = items.usable, problem.design
     if not usable.any():
-        raise InputError("No item can be estimated: none has responses that vary with ability. Check the key.")
+        raise InputError(
+            "No item can be estimated: none has responses that vary with ability. Check the key."
+        )
     heard = {cohort.group for cohort in design.cohorts if usable[cohort.layout.items].any()}
     if silent := [name for group, name in enumerate(group_names) if group not in heard]:
-        raise InputError(f"Nobody in {listed(silent)} answered an item that can be estimated. Remove those rows.")
+        raise InputError(
+            f"Nobody in {listed(silent)} answered an item that can be estimated. Remove those rows."
+        )
     part = np.arange(len(items))
     _join_all(part, np.flatnonzero(fixed_items(items, problem.constraints)))
     for group in heard if problem.sample.random_forms else ():
@@ -44,7 +50,9 @@ def check_connected(problem: Problem, items: Items, group_names: tuple[str, ...]
     for cohort in design.cohorts:
         _join_by_examinees(part, problem, cohort, usable)
     if len(roots := np.unique(part[usable])) > 1:
-        parts = (listed((items.names[j] for j in np.flatnonzero(usable & (part == root))), 5) for root in roots)
+        parts = (
+            listed((items.names[j] for j in np.flatnonzero(usable & (part == root))), 5) for root in roots
+        )
         raise InputError(
             f"The items fall into {len(roots)} sets that no examinee links: {listed((f'[{p}]' for p in parts), 6)}. "
             "Add common items, fix items in each set, or calibrate the sets apart. "
@@ -92,7 +100,10 @@ def _join_by_examinees(part: Ints, problem: Problem, cohort: Cohort, usable: Boo
     while start < len(cohort.rows) and len(seen) and np.ptp(part[seen]):
         responses = problem.design.coded.responses.take(cohort.rows[start : start + size]).to_sparse()
         kept = usable[responses.items]
-        answered, examinee = responses.items[kept], np.repeat(np.arange(responses.shape[0]), responses.answered)[kept]
+        answered, examinee = (
+            responses.items[kept],
+            np.repeat(np.arange(responses.shape[0]), responses.answered)[kept],
+        )
         neighbours = examinee[1:] == examinee[:-1]
         _join(part, answered[1:][neighbours], answered[:-1][neighbours])
         start, size = start + size, min(4 * size, _CHUNK)

@@ -53,8 +53,12 @@ class _ScoreMap:
         mixtures = table_rows.tocoo()
         reached = cells[mixtures.col].tocoo()
         width = table_rows.shape[0]
-        pairs, entry = np.unique(reached.col.astype(np.int64) * width + mixtures.row[reached.row], return_inverse=True)
-        mixing = sparse.csr_array((mixtures.data[reached.row], (entry, reached.data - 1)), (len(pairs), len(slopes)))
+        pairs, entry = np.unique(
+            reached.col.astype(np.int64) * width + mixtures.row[reached.row], return_inverse=True
+        )
+        mixing = sparse.csr_array(
+            (mixtures.data[reached.row], (entry, reached.data - 1)), (len(pairs), len(slopes))
+        )
         # (Q, entries), with entries ordered by parameter and then by column.
         self.values: Floats = np.ascontiguousarray((mixing @ slopes).T)
         self.parameters, counts = np.unique(pairs // width, return_counts=True)
@@ -62,7 +66,9 @@ class _ScoreMap:
         self.width, self._starts = width, np.concatenate([[0], np.cumsum(counts)]).astype(np.int32)
 
     def at(self, node: int) -> sparse.csr_array:
-        return sparse.csr_array((self.values[node], self.columns, self._starts), (len(self.parameters), self.width))
+        return sparse.csr_array(
+            (self.values[node], self.columns, self._starts), (len(self.parameters), self.width)
+        )
 
     def sum_entries(self, values: Floats) -> Floats:
         """(entries, n) to (parameters, n)."""
@@ -91,7 +97,9 @@ def observed_information(
     tasks = []
     for (start, stop), members in cohorts.items():
         scores = _ScoreMap(objective.table_rows[start:stop], cells, slopes)
-        runs = np.array_split(np.arange(len(members)), min(len(members), _RUNS)) if len(scores.columns) else []
+        runs = (
+            np.array_split(np.arange(len(members)), min(len(members), _RUNS)) if len(scores.columns) else []
+        )
         tasks += [(scores, [members[index] for index in run]) for run in runs]
 
     working = block_diagonal(point.complete_curvature()).toarray()
@@ -110,7 +118,9 @@ def observed_information(
     for direction in objective.penalty.floating_directions(point.params, point.log_prior.priors):
         pull = objective.parameters.reduce(direction)
         observed -= np.outer(pull, pull)
-    return Information((observed + observed.T) / 2, None if products is None else loadings.T @ (loadings.T @ products).T)
+    return Information(
+        (observed + observed.T) / 2, None if products is None else loadings.T @ (loadings.T @ products).T
+    )
 
 
 def _table_cells(point: Point, moving: np.ndarray) -> tuple[sparse.csr_array, Floats]:
@@ -129,7 +139,12 @@ def _table_cells(point: Point, moving: np.ndarray) -> tuple[sparse.csr_array, Fl
 
 
 def _missing(
-    scores: _ScoreMap, batches: list[Batch], tables: Floats, workers: Workers, accuracy: Accuracy, sandwich: bool
+    scores: _ScoreMap,
+    batches: list[Batch],
+    tables: Floats,
+    workers: Workers,
+    accuracy: Accuracy,
+    sandwich: bool,
 ) -> tuple[Floats, Floats]:
     """The missing information of some batches of one cohort, and their squared-weight sum of g g'."""
     dtype, size = tables.dtype, len(scores.parameters)

@@ -13,8 +13,9 @@ from scipy import sparse
 
 from irt_core.arrays import Floats
 from irt_core.calibration.expectation import Batches
-from irt_core.calibration.objective import Point, split_rows
+from irt_core.calibration.objective import Point
 from irt_core.calibration.parameters import BlockInverse, block_diagonal
+from irt_core.likelihood.coding import split_rows
 from irt_core.likelihood.posterior import Posterior
 from irt_core.likelihood.workers import Workers
 from irt_core.models.base import weighted_outer
@@ -23,28 +24,49 @@ _PROBE = 1e-5
 
 
 def itemwise_covariance(
-    point: Point, everyone: Batches, workers: Workers, reporting: sparse.csr_array, jacobians: Sequence[Floats]
+    point: Point,
+    everyone: Batches,
+    workers: Workers,
+    reporting: sparse.csr_array,
+    jacobians: Sequence[Floats],
 ) -> sparse.csr_array:
     """Block-diagonal over the rows of `reporting`, which are those of `jacobians` and then the shared values."""
     objective = point.objective
     parameters, nodes = objective.parameters, objective.nodes
 
     def counts(reweigh: Callable[[Floats, Posterior], Floats]) -> list[Floats]:
-        return split_rows(everyone.expect(point.table, objective.table_rows, workers, False, reweigh)[1], point.tables)
+        return split_rows(
+            everyone.expect(point.table, objective.table_rows, workers, False, reweigh)[1], point.tables
+        )
 
     def missing(power: int) -> list[Floats]:
         spread = counts(lambda weights, found: weights**power * found.moments(nodes)[1])
-        return [weighted_outer(np.gradient(g, nodes, axis=3), c) for g, c in zip(point.table_gradients, spread, strict=True)]
+        return [
+            weighted_outer(np.gradient(g, nodes, axis=3), c)
+            for g, c in zip(point.table_gradients, spread, strict=True)
+        ]
 
     blocks = [whole - lost for whole, lost in zip(point.complete_curvature(), missing(1), strict=True)]
     inverse = BlockInverse(parameters, blocks)
     own, design_effect = inverse.inverses, 1.0
     if objective.problem.sandwich:
         squared = counts(lambda weights, _: weights**2)
-        parts = zip(parameters.terms, own, point.table_gradients, squared, missing(2), point.log_prior.stiffness, strict=True)
+        parts = zip(
+            parameters.terms,
+            own,
+            point.table_gradients,
+            squared,
+            missing(2),
+            point.log_prior.stiffness,
+            strict=True,
+        )
         own = []
         for term, bread, gradient, cells, lost, prior in parts:
-            meat = np.swapaxes(term.own_loading, 1, 2) @ (weighted_outer(gradient, cells) - lost + prior) @ term.own_loading
+            meat = (
+                np.swapaxes(term.own_loading, 1, 2)
+                @ (weighted_outer(gradient, cells) - lost + prior)
+                @ term.own_loading
+            )
             own.append(bread @ meat @ bread)
         design_effect = squared[-1].sum() / point.counts[-1].sum()
 
@@ -74,7 +96,9 @@ def _joint_moves(point: Point, inverse: BlockInverse) -> Floats:
     populations = objective.parameters.terms[-1]
     candidates = [*inverse.spread.T, *objective.scale_directions(point).T]
     if objective.start.groups[0].weights is None:
-        candidates += [np.eye(1, len(point.x), place)[0] for place in range(populations.own.start, populations.own.stop)]
+        candidates += [
+            np.eye(1, len(point.x), place)[0] for place in range(populations.own.start, populations.own.stop)
+        ]
     moves = np.zeros((len(point.x), 0))
     for candidate in candidates:
         if np.linalg.matrix_rank(wider := np.column_stack([moves, candidate])) > moves.shape[1]:

@@ -1,6 +1,5 @@
 """The marginal log-posterior as a function of the free parameters."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,6 +13,7 @@ from irt_core.calibration.penalty import LogPrior, Penalty
 from irt_core.calibration.populations import Histogram, NormalPopulations, PopulationTerm
 from irt_core.calibration.problem import Problem
 from irt_core.items import Items
+from irt_core.likelihood.coding import split_rows, stack_rows
 from irt_core.likelihood.workers import Workers
 from irt_core.models.base import Term, weighted_sum
 from irt_core.quadrature import Population, Quadrature
@@ -56,8 +56,12 @@ class Point:
     @cached_property
     def complete_information(self) -> list[Floats]:
         """Per member: the Fisher information if abilities were known, plus the priors' stiffness."""
-        parts = zip(self.objective.terms, self.params, self.counts, self.tables, self.table_gradients, strict=True)
-        blocks = [term.complete_information(params, self.objective.nodes, *rest) for term, params, *rest in parts]
+        parts = zip(
+            self.objective.terms, self.params, self.counts, self.tables, self.table_gradients, strict=True
+        )
+        blocks = [
+            term.complete_information(params, self.objective.nodes, *rest) for term, params, *rest in parts
+        ]
         return [block + stiffness for block, stiffness in zip(blocks, self.log_prior.stiffness, strict=True)]
 
     @cached_property
@@ -83,7 +87,10 @@ class Objective:
         populations = _population_terms(problem, start)
         self._populations = [term for term, _ in populations]
         self.terms: list[Term] = [*(family.model for family in items.families), *self._populations]
-        equations = [*item_equations(items, problem.constraints), *(equations for _, equations in populations)]
+        equations = [
+            *item_equations(items, problem.constraints),
+            *(equations for _, equations in populations),
+        ]
         self.parameters = ParameterMap(equations)
         self.x0 = self.parameters.nearest([term.params for term in equations])
         self.penalty = Penalty(items, problem.priors, problem.options, self.parameters.terms)
@@ -98,9 +105,15 @@ class Objective:
             return None
         tables = [term.log_probability(values, self.nodes) for term, values in terms]
         log_likelihood, cells = batches.expect(stack_rows(tables), self.table_rows, workers, precise)
-        counts = [part + term.pseudo_count for part, term in zip(split_rows(cells, tables), self.terms, strict=True)]
+        counts = [
+            part + term.pseudo_count for part, term in zip(split_rows(cells, tables), self.terms, strict=True)
+        ]
         value = log_likelihood + prior.value
-        value += sum(t.pseudo_count * table.sum() for t, table in zip(self.terms, tables, strict=True) if t.pseudo_count)
+        value += sum(
+            t.pseudo_count * table.sum()
+            for t, table in zip(self.terms, tables, strict=True)
+            if t.pseudo_count
+        )
         slopes = [term.gradient(values, self.nodes) for term, values in terms]
         parts = zip(slopes, counts, prior.gradients, strict=True)
         gradient = self.parameters.reduce([weighted_sum(slope, count) + pull for slope, count, pull in parts])
@@ -108,7 +121,9 @@ class Objective:
 
     def distance(self, point: Point, step: Floats) -> float:
         """The largest change that a step makes in a slope, intercept, asymptote or population parameter."""
-        moved = zip(self.terms, point.params, self.parameters.expand(point.x + self.limit(point, step)), strict=True)
+        moved = zip(
+            self.terms, point.params, self.parameters.expand(point.x + self.limit(point, step)), strict=True
+        )
         changes = [np.abs(term.natural(new) - term.natural(old)).max() for term, old, new in moved]
         return float(np.nan_to_num(np.max(changes), nan=1.0))
 
@@ -117,7 +132,9 @@ class Objective:
         runs = self.parameters.runs
         starts = np.cumsum(runs) - runs
         allowed = 1.5 + 0.2 * np.maximum.reduceat(np.abs(point.x), starts)
-        return np.asarray(step / np.repeat(np.maximum(np.maximum.reduceat(np.abs(step), starts) / allowed, 1), runs))
+        return np.asarray(
+            step / np.repeat(np.maximum(np.maximum.reduceat(np.abs(step), starts) / allowed, 1), runs)
+        )
 
     def scale_directions(self, point: Point) -> Floats:
         """(free parameters, up to 2): moves of the whole scale, each one standard error long.
@@ -130,7 +147,9 @@ class Objective:
         if isinstance(self.terms[-1], NormalPopulations):
             size, variance = point.counts[-1][0].sum(), np.exp(point.params[-1][0, 1])
             for slot, (move, error) in enumerate([("shift", variance / size), ("stretch", 0.5 / size)]):
-                changes = [getattr(term, move)(values) for term, values in zip(self.terms, point.params, strict=True)]
+                changes = [
+                    getattr(term, move)(values) for term, values in zip(self.terms, point.params, strict=True)
+                ]
                 changes[n_families][0] = 0
                 moved = [values + change for values, change in zip(point.params, changes, strict=True)]
                 direction = self.parameters.nearest(moved) - point.x
@@ -143,18 +162,13 @@ class Objective:
         n_families = len(self.start.items.families)
         terms = zip(self._populations, point.params[n_families:], strict=True)
         members = [(term, member) for term, params in terms for member in params]
-        groups = (term.population(member, old.name) for (term, member), old in zip(members, self.start.groups, strict=True))
-        return Estimates(self.start.items.with_params(point.params[:n_families]), tuple(groups), self.start.quadrature)
-
-
-def stack_rows(tables: Sequence[Floats]) -> Floats:
-    """One table (rows, Q) from each term's (m, K, Q)."""
-    return np.concatenate([table.reshape(-1, table.shape[-1]) for table in tables])
-
-
-def split_rows(cells: Floats, like: Sequence[Floats]) -> list[Floats]:
-    parts = np.split(cells, np.cumsum([table.shape[0] * table.shape[1] for table in like])[:-1])
-    return [part.reshape(table.shape) for part, table in zip(parts, like, strict=True)]
+        groups = (
+            term.population(member, old.name)
+            for (term, member), old in zip(members, self.start.groups, strict=True)
+        )
+        return Estimates(
+            self.start.items.with_params(point.params[:n_families]), tuple(groups), self.start.quadrature
+        )
 
 
 def _population_terms(problem: Problem, start: Estimates) -> list[tuple[PopulationTerm, Equations]]:
@@ -166,7 +180,9 @@ def _population_terms(problem: Problem, start: Estimates) -> list[tuple[Populati
         return [(NormalPopulations(), _holding(params, (np.arange(len(params)) == 0)[:, None] & held))]
     terms: list[tuple[PopulationTerm, Equations]] = []
     for index, group in enumerate(start.groups):
-        term = Histogram(start.quadrature.nodes, 1 + int(held.sum()) * (index == 0 and problem.sample.standardise))
+        term = Histogram(
+            start.quadrature.nodes, 1 + int(held.sum()) * (index == 0 and problem.sample.standardise)
+        )
         terms.append((term, _holding(group.log_weights(term.nodes)[None], term.redundant(group))))
     return terms
 

@@ -91,7 +91,9 @@ def maximise(
     return Ascent(point, "max_cycles", distance)
 
 
-def _needs_curvature(point: Point, newton: Newton | None, distance: float, past: list[float], target: float) -> bool:
+def _needs_curvature(
+    point: Point, newton: Newton | None, distance: float, past: list[float], target: float
+) -> bool:
     if newton is None:
         return distance < _NEAR or len(past) >= _PATIENCE
     if newton.x is point.x:
@@ -118,7 +120,11 @@ def _direction(point: Point, history: deque[tuple[Floats, Floats]], newton: Newt
 
 
 def _line_search(
-    objective: Objective, evaluate: Callable[[Floats, bool], Point | None], point: Point, step: Floats, precise: bool
+    objective: Objective,
+    evaluate: Callable[[Floats, bool], Point | None],
+    point: Point,
+    step: Floats,
+    precise: bool,
 ) -> Point | None:
     limited = objective.limit(point, step)
     if limited @ point.gradient <= 0:

@@ -34,11 +34,15 @@ class Equations:
         self.totals = np.where(held, self.params, self.totals)
         self.free &= ~held
 
-    def impose(self, members: Ints, slot: int, coefficients: Floats | None = None, total: float = 0.0) -> None:
+    def impose(
+        self, members: Ints, slot: int, coefficients: Floats | None = None, total: float = 0.0
+    ) -> None:
         """`coefficients @ params = total`, plus whatever `share` adds, in place of one parameter."""
         self.free[members, slot] = False
         self.totals[members, slot] = total
-        self.coefficients[members, slot] = np.eye(self.free.shape[1])[slot] if coefficients is None else coefficients
+        self.coefficients[members, slot] = (
+            np.eye(self.free.shape[1])[slot] if coefficients is None else coefficients
+        )
         for weights in self.shares.values():
             weights[members, slot] = 0
 
@@ -75,7 +79,9 @@ class ParameterMap:
             try:
                 inverse = np.linalg.inv(term.coefficients)
             except np.linalg.LinAlgError:
-                raise InputError("The fixed and shared parameters of an item contradict or repeat each other.") from None
+                raise InputError(
+                    "The fixed and shared parameters of an item contradict or repeat each other."
+                ) from None
             own = slice(n_own, n_own := n_own + int(term.free.sum()))
             loadings = (inverse * term.free[:, None, :], inverse @ shares)
             self.terms.append(Loadings(term.free, own, *loadings, term.coefficients, shares, term.totals))
@@ -87,7 +93,9 @@ class ParameterMap:
         # All working parameters, flattened, by the free ones.
         self.matrix = self._assemble()
         self._transposed = self.matrix.T.tocsr()
-        counts = np.concatenate([*(term.free.sum(axis=1) for term in self.terms), np.ones(len(self.shared_names), int)])
+        counts = np.concatenate(
+            [*(term.free.sum(axis=1) for term in self.terms), np.ones(len(self.shared_names), int)]
+        )
         # The length of each run of the free vector that belongs to one member, or is one shared value.
         self.runs = counts[counts > 0]
 
@@ -122,7 +130,10 @@ class ParameterMap:
             sharer, shared_slot, shared = np.nonzero(term.shared_loading)
             rows += [flat[member, slot], flat[sharer, shared_slot]]
             columns += [place[member, source], self.shared.start + shared]
-            values += [term.own_loading[member, slot, source], term.shared_loading[sharer, shared_slot, shared]]
+            values += [
+                term.own_loading[member, slot, source],
+                term.shared_loading[sharer, shared_slot, shared],
+            ]
         entries = (np.concatenate(values), (np.concatenate(rows), np.concatenate(columns)))
         return sparse.csr_array(entries, shape=(self.ends[-1], self.size))
 
@@ -151,7 +162,9 @@ class BlockInverse:
                 border = facing @ term.shared_loading
                 response = self.inverses[-1] @ border
                 self.spread[term.own] = -response[term.free]
-                corner += np.tensordot(term.shared_loading, block @ term.shared_loading, axes=([0, 1], [0, 1]))
+                corner += np.tensordot(
+                    term.shared_loading, block @ term.shared_loading, axes=([0, 1], [0, 1])
+                )
                 corner -= np.tensordot(border, response, axes=([0, 1], [0, 1]))
         self.shared_covariance = np.linalg.inv(corner)
 

@@ -47,7 +47,9 @@ class Penalty:
             for place, column in enumerate(family.model.reported):
                 kind = _kind(column)
                 chosen = list(_priors_for(kind, priors, family.model, options[family.positions]))
-                weights = _weights(items, loadings, index, place, kind) if chosen else np.zeros(len(family.params))
+                weights = (
+                    _weights(items, loadings, index, place, kind) if chosen else np.zeros(len(family.params))
+                )
                 for prior, applies in chosen:
                     if (members := np.flatnonzero(applies & (weights > 0))).size:
                         self._targets[kind, prior].append(Target(index, members, place, weights[members]))
@@ -66,13 +68,17 @@ class Penalty:
                 if settled:
                     prior = settled[len(used)]
                 elif prior.floating and np.isfinite(prior.log_density(flatten(quantities)).value).all():
-                    prior = prior.centred_on(flatten(quantities), flatten([target.weights for target in targets]))
+                    prior = prior.centred_on(
+                        flatten(quantities), flatten([target.weights for target in targets])
+                    )
                 used.append(prior)
                 for target, quantity, slope in zip(targets, quantities, slopes, strict=True):
                     value, first, second = (part * target.weights for part in prior.log_density(quantity))
                     total += value.sum()
                     gradients[target.family][target.members] += first[:, None] * slope
-                    stiffness[target.family][target.members] += second[:, None, None] * slope[:, None] * slope[..., None]
+                    stiffness[target.family][target.members] += (
+                        second[:, None, None] * slope[:, None] * slope[..., None]
+                    )
         return LogPrior(float(total), gradients, stiffness, used)
 
     def curvature(self, params: Sequence[Floats], settled: Sequence[Prior], family: int) -> Floats | float:
@@ -85,7 +91,9 @@ class Penalty:
 
         return curvature(gradient, params[family])
 
-    def floating_directions(self, params: Sequence[Floats], settled: Sequence[Prior]) -> Iterator[list[Floats]]:
+    def floating_directions(
+        self, params: Sequence[Floats], settled: Sequence[Prior]
+    ) -> Iterator[list[Floats]]:
         """For each floating centre, the vector whose outer product it takes from the information."""
         for prior, (_, targets, quantities, slopes) in zip(settled, self._quantities(params), strict=True):
             if prior.floating:
@@ -101,10 +109,14 @@ class Penalty:
         described = []
         for prior, ((kind, _), targets) in zip(settled, self._targets.items(), strict=True):
             positions = np.concatenate([self._items.families[t.family].positions[t.members] for t in targets])
-            described.append((kind, prior, tuple(self._items.names[position] for position in np.unique(positions))))
+            described.append(
+                (kind, prior, tuple(self._items.names[position] for position in np.unique(positions)))
+            )
         return tuple(described)
 
-    def _quantities(self, params: Sequence[Floats]) -> Iterator[tuple[Prior, list[Target], list[Floats], list[Floats]]]:
+    def _quantities(
+        self, params: Sequence[Floats]
+    ) -> Iterator[tuple[Prior, list[Target], list[Floats], list[Floats]]]:
         """Each prior with its targets, their values and the derivatives of those in the working parameters."""
         models = {index: self._items.families[index].model for index in self._families}
         values = {index: model.report(params[index]) for index, model in models.items()}
@@ -120,7 +132,9 @@ def _kind(column: str) -> str:
     return "slope" if is_slope(column) else kinds.get(stem, stem)
 
 
-def _priors_for(kind: str, priors: Priors, model: ItemModel, options: Floats) -> Iterator[tuple[Prior, Bools]]:
+def _priors_for(
+    kind: str, priors: Priors, model: ItemModel, options: Floats
+) -> Iterator[tuple[Prior, Bools]]:
     prior, everyone = getattr(priors, kind, None), np.ones(len(options), dtype=bool)
     if isinstance(prior, Prior):
         # The nominal model's centred slopes have no sign or size for a prior on a to speak of.
@@ -137,7 +151,9 @@ def _weights(items: Items, loadings: Sequence[Loadings], family: int, place: int
     """0 for a value that is fixed, 1 / n for one that n items share, and otherwise 1."""
     model, params, term = items.families[family].model, items.families[family].params, loadings[family]
     slope = model.report_jacobian(params)[:, place, None, :]
-    own, shared = (np.abs(slope @ loading)[:, 0] > 1e-9 for loading in (term.own_loading, term.shared_loading))
+    own, shared = (
+        np.abs(slope @ loading)[:, 0] > 1e-9 for loading in (term.own_loading, term.shared_loading)
+    )
     if kind in ("difficulty", "intercept"):
         return np.asarray(own.any(axis=1) | shared.any(axis=1), dtype=float)
     sharers = sum((other.shares != 0).sum(axis=(0, 1)) for other in loadings)

@@ -83,7 +83,9 @@ class Histogram(PopulationTerm):
     def redundant(self, population: Population) -> Bools:
         """The parameters to hold, one for each tilt, taken from where the people are."""
         centre = int(np.clip(np.abs(self.nodes - population.mean).argmin(), 1, len(self.nodes) - 2))
-        reach = int(np.clip(population.sd / np.diff(self.nodes)[0], 1, min(centre, len(self.nodes) - 1 - centre)))
+        reach = int(
+            np.clip(population.sd / np.diff(self.nodes)[0], 1, min(centre, len(self.nodes) - 1 - centre))
+        )
         return np.isin(np.arange(len(self.nodes)), [centre, centre - reach, centre + reach][: self.n_moments])
 
     def log_probability(self, params: Floats, theta: Floats) -> Floats:
@@ -137,4 +139,6 @@ class Histogram(PopulationTerm):
     def _untilted(self, weights: Floats) -> Floats:
         """The derivative (Q, Q) of the log weights in the parameters."""
         weighted = self._powers.T * weights
-        return np.asarray(np.eye(len(weights)) - self._powers @ np.linalg.solve(weighted @ self._powers, weighted))
+        return np.asarray(
+            np.eye(len(weights)) - self._powers @ np.linalg.solve(weighted @ self._powers, weighted)
+        )

@@ -31,5 +31,7 @@ class Problem:
         presented = self.presented[self.presented > 0]
         # Unequal weights make a sample less telling than its size.
         efficiency = self.weights.mean() ** 2 / (self.weights**2).mean()
-        factor = efficiency * min(np.median(presented) / responses_per_item, presented.min() / _FEWEST_RESPONSES)
+        factor = efficiency * min(
+            np.median(presented) / responses_per_item, presented.min() / _FEWEST_RESPONSES
+        )
         return max(1, int(factor))

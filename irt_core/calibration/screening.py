@@ -31,15 +31,23 @@ def requested_models(model: str | Sequence[str]) -> list[list[ItemModel]]:
     if len({choice.categorical for choices in requested for choice in choices}) > 1:
         raise InputError("Continuous items cannot be calibrated together with categorical ones.")
     if any(len(choices) > 2 for choices in requested):
-        raise InputError("Join at most two models: one for right-or-wrong items, then one for the rest, as 3pl+gpcm.")
+        raise InputError(
+            "Join at most two models: one for right-or-wrong items, then one for the rest, as 3pl+gpcm."
+        )
     return requested
 
 
-def screen_scores(counts: Ints, requested: list[list[ItemModel]], form: Form, fixed: Items | None) -> Screened:
+def screen_scores(
+    counts: Ints, requested: list[list[ItemModel]], form: Form, fixed: Items | None
+) -> Screened:
     """From the counts of each item's response codes."""
     names, choices = item_names(form.names, len(counts)), _for_each_item(requested, len(counts))
     highest, omits = highest_scores(counts), counts[:, -1]
-    tops = highest if form.max_scores is None else per_item(form.max_scores, len(names), "max_scores").astype(int)
+    tops = (
+        highest
+        if form.max_scores is None
+        else per_item(form.max_scores, len(names), "max_scores").astype(int)
+    )
     _refuse_odd_scores(names, counts, highest, tops)
     # A credited omit is partly wrong and partly right.
     totals = np.zeros((len(names), max(tops.max() + 1, counts.shape[1], 2)))
@@ -62,19 +70,25 @@ def screen_scores(counts: Ints, requested: list[list[ItemModel]], form: Form, fi
             )
         scores = np.flatnonzero(used[position])
         if len(scores) < 2:
-            everyone = SetAside("no_variation", f"Everyone who answered it scored {scores[0] if len(scores) else 0}.")
+            everyone = SetAside(
+                "no_variation", f"Everyone who answered it scored {scores[0] if len(scores) else 0}."
+            )
             gathering.set_aside(position, model, everyone if len(scores) else _NO_RESPONSES)
             continue
         if model.intercept_rule == "common_steps":
             scores = np.flatnonzero(used[rated & (tops == top)].any(axis=0))
         if len(scores) <= top:
             # A score that nobody had joins the next lower one that somebody had, or else the lowest.
-            gathering.collapse[name] = tuple((np.searchsorted(scores, range(top + 1), "right") - 1).clip(0).tolist())
+            gathering.collapse[name] = tuple(
+                (np.searchsorted(scores, range(top + 1), "right") - 1).clip(0).tolist()
+            )
         gathering.add(position, item_model(model.name, len(scores)), totals[position, scores])
     return gathering.finish()
 
 
-def screen_marks(logits: Floats, requested: list[list[ItemModel]], form: Form, fixed: Items | None) -> Screened:
+def screen_marks(
+    logits: Floats, requested: list[list[ItemModel]], form: Form, fixed: Items | None
+) -> Screened:
     names = item_names(form.names, logits.shape[1])
     gathering = _Gathering(names, fixed)
     for position, (model, *_) in enumerate(_for_each_item(requested, len(names))):
@@ -148,14 +162,18 @@ def params_by_name(items: Items) -> dict[str, tuple[ItemModel, Floats]]:
 
 def _for_each_item(requested: list[list[ItemModel]], size: int) -> list[list[ItemModel]]:
     if len(requested) not in (1, size):
-        raise InputError(f"There are {len(requested)} models for {size} items. Give one, or one for each item.")
+        raise InputError(
+            f"There are {len(requested)} models for {size} items. Give one, or one for each item."
+        )
     return requested if len(requested) == size else requested * size
 
 
 def _refuse_odd_scores(names: Sequence[str], counts: Ints, highest: Ints, tops: Ints) -> None:
     if (above := np.flatnonzero(highest > tops)).size:
         item = above[0]
-        raise InputError(f"{names[item]} has a response of {highest[item]}, above its highest score of {tops[item]}.")
+        raise InputError(
+            f"{names[item]} has a response of {highest[item]}, above its highest score of {tops[item]}."
+        )
     if tops.max() >= MAX_CATEGORIES:
         raise InputError(
             f"{names[tops.argmax()]} has a score of {tops.max()}; the limit is {MAX_CATEGORIES - 1}. "

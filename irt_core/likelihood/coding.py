@@ -1,5 +1,6 @@
 """What each response code means in terms of the item models' table rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -51,7 +52,9 @@ class CodedResponses:
             return cls(responses, n_codes, credit)
         if (polytomous := np.flatnonzero(omitted & (n_codes > 2))).size:
             names = listed(items.names[j] for j in polytomous)
-            raise InputError(f"Omits can earn credit only on right-or-wrong items, not on {names}. Score them 0.")
+            raise InputError(
+                f"Omits can earn credit only on right-or-wrong items, not on {names}. Score them 0."
+            )
         credit[omitted] = 1 / answer_options(options, len(items))[omitted]
         return cls(responses.recode_omits(n_codes), n_codes + omitted, credit)
 
@@ -59,7 +62,9 @@ class CodedResponses:
     def from_marks(cls, marks: ArrayLike | Responses) -> "CodedResponses":
         """Continuous responses between 0 and 1, with NaN or a negative number for not presented."""
         if isinstance(marks, Responses):
-            raise InputError("Continuous responses come as a full table of marks, with NaN for not presented.")
+            raise InputError(
+                "Continuous responses come as a full table of marks, with NaN for not presented."
+            )
         table = as_table(marks).astype(float)
         if (table > 1).any():
             raise InputError(
@@ -104,7 +109,19 @@ class CodedResponses:
         wrong = first_row[credited]
         targets = np.concatenate([(rows + self.categories(items))[live], wrong, wrong + 1, n_rows + groups])
         shares = np.concatenate([np.ones(len(live)), -credit, credit, np.ones(n_groups)])
-        return sparse.csr_array((shares, (outcomes, targets)), shape=(n_outcomes + n_groups, n_rows + n_groups))
+        return sparse.csr_array(
+            (shares, (outcomes, targets)), shape=(n_outcomes + n_groups, n_rows + n_groups)
+        )
+
+
+def stack_rows(tables: Sequence[Floats]) -> Floats:
+    """One table (rows, Q) from each term's (m, K, Q)."""
+    return np.concatenate([table.reshape(-1, table.shape[-1]) for table in tables])
+
+
+def split_rows(cells: Floats, like: Sequence[Floats]) -> list[Floats]:
+    parts = np.split(cells, np.cumsum([table.shape[0] * table.shape[1] for table in like])[:-1])
+    return [part.reshape(table.shape) for part, table in zip(parts, like, strict=True)]
 
 
 def highest_scores(code_counts: Ints) -> Ints:

@@ -53,7 +53,9 @@ class Design:
     def in_ability_order(self) -> "Design":
         """With like examinees side by side, so that a block's posteriors cover only part of the grid."""
         responses = self.coded.responses
-        mean_score = responses.totals().astype(np.float32) / np.maximum(responses.answered, 1, dtype=np.float32)
+        mean_score = responses.totals().astype(np.float32) / np.maximum(
+            responses.answered, 1, dtype=np.float32
+        )
         rank = (mean_score * (255 / max(mean_score.max(), 1e-9))).astype(np.uint8)
         ordered = (replace(c, rows=c.rows[np.argsort(rank[c.rows], kind="stable")]) for c in self.cohorts)
         return replace(self, cohorts=tuple(ordered))
@@ -83,10 +85,14 @@ class Design:
         for cohort in self.cohorts:
             columns, outcomes, shares = cohort.layout.outcomes(first_outcome)
             start, group = cohort.columns.start, first_outcome[-1] + cohort.group
-            parts.append((np.append(columns + start, start), np.append(outcomes, group), np.append(shares, 1)))
+            parts.append(
+                (np.append(columns + start, start), np.append(outcomes, group), np.append(shares, 1))
+            )
         columns, outcomes, shares = (np.concatenate(part) for part in zip(*parts, strict=True))
         shape = (self.cohorts[-1].columns.stop, first_outcome[-1] + self.n_groups)
-        return sparse.csr_array((shares, (columns, outcomes)), shape) @ self.coded.table_rows(items, self.n_groups)
+        return sparse.csr_array((shares, (columns, outcomes)), shape) @ self.coded.table_rows(
+            items, self.n_groups
+        )
 
 
 def _split_by_form(coded: CodedResponses, rows: Ints, groups: Ints | None) -> list[tuple[int, Ints]]:

@@ -66,7 +66,9 @@ class SparseFeatures:
         return matrix
 
     def _matrix(self, dtype: DTypeLike) -> sparse.csr_array:
-        return sparse.csr_array((np.ones(len(self.columns), dtype), self.columns, self.starts), shape=self.shape)
+        return sparse.csr_array(
+            (np.ones(len(self.columns), dtype), self.columns, self.starts), shape=self.shape
+        )
 
 
 Features = DenseFeatures | SparseFeatures

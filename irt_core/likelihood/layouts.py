@@ -57,7 +57,9 @@ class IndicatorLayout(Layout):
         matrix[:, 0], start = True, 1
         for code, chosen in enumerate(self._has_column):
             stop = start + np.count_nonzero(chosen)
-            np.equal(scores if chosen.all() else scores.compress(chosen, axis=1), code, out=matrix[:, start:stop])
+            np.equal(
+                scores if chosen.all() else scores.compress(chosen, axis=1), code, out=matrix[:, start:stop]
+            )
             start = stop
         return DenseFeatures(matrix.view(np.uint8))
 

@@ -42,16 +42,20 @@ def log_joint(features: Features, table: Floats, workers: Workers, name: str = "
 
 def posterior(features: Features, table: Floats, workers: Workers, hint: slice | None = None) -> Posterior:
     """Valid until this thread's next block. With a hint, nodes outside it are tried only if its ends matter."""
-    n_nodes = table.shape[1]
-    start, stop, _ = (hint or slice(None)).indices(n_nodes)
-    values = log_joint(features, table[:, start:stop], workers)
+    start, stop, _ = (hint or slice(None)).indices(table.shape[1])
+    found = exponentiate(log_joint(features, table[:, start:stop], workers), start)
+    if 0 < start == found.window.start or found.window.stop == stop < table.shape[1]:
+        return posterior(features, table, workers)
+    return found
+
+
+def exponentiate(values: Floats, first_node: int = 0) -> Posterior:
+    """The posteriors with these unscaled logs (nodes, examinees), which are overwritten."""
     peak = values.max(axis=0)
     values -= peak
-    matters = np.flatnonzero(values.max(axis=1) > -NEGLIGIBLE[table.itemsize])
+    matters = np.flatnonzero(values.max(axis=1) > -NEGLIGIBLE[values.itemsize])
     first, last = int(matters[0]), int(matters[-1]) + 1
-    if (first == 0 and start > 0) or (start + last == stop and stop < n_nodes):
-        return posterior(features, table, workers)
     density = values[first:last]
     np.maximum(density, np.full_like(peak, -_FLOOR), out=density)
     np.exp(density, out=density)
-    return Posterior(slice(start + first, start + last), density, density.sum(axis=0), peak)
+    return Posterior(slice(first_node + first, first_node + last), density, density.sum(axis=0), peak)

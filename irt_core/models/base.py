@@ -148,11 +148,15 @@ class ItemModel(Term):
 
     def information(self, params: Floats, theta: Floats) -> Floats:
         """Fisher information about theta, (m, Q)."""
-        return np.asarray((self.probability(params, theta) * self.theta_slope(params, theta) ** 2).sum(axis=1))
+        return np.asarray(
+            (self.probability(params, theta) * self.theta_slope(params, theta) ** 2).sum(axis=1)
+        )
 
     def warm_numerator(self, params: Floats, theta: Floats) -> Floats:
         """Warm's (1989) J, the sum of P' P'' / P over categories, (m, Q)."""
-        above, below = (self.theta_slope(params, theta + step) for step in (_DIFFERENCE_STEP, -_DIFFERENCE_STEP))
+        above, below = (
+            self.theta_slope(params, theta + step) for step in (_DIFFERENCE_STEP, -_DIFFERENCE_STEP)
+        )
         first, second = (above + below) / 2, (above - below) / (2 * _DIFFERENCE_STEP)
         return np.asarray((self.probability(params, theta) * first * (second + first**2)).sum(axis=1))
 

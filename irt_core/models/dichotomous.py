@@ -48,7 +48,10 @@ class Dichotomous(ThresholdModel):
     def start(self, counts: Floats) -> Floats:
         right = (counts[:, 1] + 0.5) / (counts.sum(axis=1) + 1)
         asymptotes = np.column_stack(
-            [np.minimum(_START_ASYMPTOTES[0], 0.7 * right), np.maximum(_START_ASYMPTOTES[1], 0.3 + 0.7 * right)]
+            [
+                np.minimum(_START_ASYMPTOTES[0], 0.7 * right),
+                np.maximum(_START_ASYMPTOTES[1], 0.3 + 0.7 * right),
+            ]
         )
         asymptotes[:, self.n_asymptotes :] = list(self.implied.values())
         lower, upper = asymptotes.T

@@ -28,7 +28,9 @@ class DivideByTotal(ItemModel):
 
     def gradient(self, params: Floats, theta: Floats) -> Floats:
         basis = self._basis(theta)
-        return np.asarray(basis - np.einsum("mkq,pkq->mpq", self.probability(params, theta), basis)[:, :, None])
+        return np.asarray(
+            basis - np.einsum("mkq,pkq->mpq", self.probability(params, theta), basis)[:, :, None]
+        )
 
     def start(self, counts: Floats) -> Floats:
         steps = np.arange(1, self.n_categories)
@@ -91,5 +93,7 @@ class Nominal(DivideByTotal):
     def pin(self, column: str, value: float) -> tuple[int, Floats, float]:
         coefficients = self.report(np.eye(len(self.roles)))[:, self.columns.index(column)]
         if coefficients.max() <= 0:
-            raise InputError(f"{column} follows from the other categories, which sum to 0 with it. Fix those.")
+            raise InputError(
+                f"{column} follows from the other categories, which sum to 0 with it. Fix those."
+            )
         return int(coefficients.argmax()), coefficients, value

@@ -22,10 +22,14 @@ def as_scores(values: NDArray[Any]) -> Ints:
     if values.dtype == np.int8:
         return values
     if values.dtype.kind not in "biuf":
-        raise InputError(f"Responses must be scores 0, 1, 2, ..., not {values.dtype}. Apply the answer key first.")
+        raise InputError(
+            f"Responses must be scores 0, 1, 2, ..., not {values.dtype}. Apply the answer key first."
+        )
     if values.dtype.kind == "f":
         values = np.where(values >= 0, values, NOT_PRESENTED)
-        _refuse(values, values != np.floor(values), "is not a whole number. Double half points to make them whole")
+        _refuse(
+            values, values != np.floor(values), "is not a whole number. Double half points to make them whole"
+        )
     if values.max(initial=0) > CREDITED_OMIT:
         _refuse(values, values > CREDITED_OMIT, "is too high for a score. Mark missing responses with -1")
     return (values if values.min(initial=0) >= -128 else np.maximum(values, NOT_PRESENTED)).astype(np.int8)

@@ -33,7 +33,9 @@ class ResponseMatrix:
         return np.concatenate([_row_sums(part >= 0) for part in self._parts()])
 
     def take(self, rows: Ints | slice) -> "ResponseMatrix":
-        return ResponseMatrix(self.scores[rows] if isinstance(rows, slice) else self.scores.take(rows, axis=0))
+        return ResponseMatrix(
+            self.scores[rows] if isinstance(rows, slice) else self.scores.take(rows, axis=0)
+        )
 
     def select(self, items: Ints) -> "ResponseMatrix":
         return ResponseMatrix(self.scores.take(items, axis=1))

@@ -39,7 +39,11 @@ class SparseResponses:
             raise InputError("examinees and items must be row and column numbers, counted from 0.")
         needed = (int(rows.max(initial=-1)) + 1, int(columns.max(initial=-1)) + 1)
         shape = shape or needed
-        if min(rows.min(initial=0), columns.min(initial=0)) < 0 or needed[0] > shape[0] or needed[1] > shape[1]:
+        if (
+            min(rows.min(initial=0), columns.min(initial=0)) < 0
+            or needed[0] > shape[0]
+            or needed[1] > shape[1]
+        ):
             raise InputError(f"A row or column number lies outside a table of shape {shape}.")
         if values.min(initial=0) < 0:
             rows, columns, values = (array[values >= 0] for array in (rows, columns, values))
@@ -75,7 +79,9 @@ class SparseResponses:
     def to_dense(self, items: Ints | None = None) -> Ints:
         """Examinees by items, or by the given items, which must include all that were answered."""
         columns = self.items if items is None else np.searchsorted(items, self.items)
-        table = np.full((self.shape[0], self.n_items if items is None else len(items)), NOT_PRESENTED, np.int8)
+        table = np.full(
+            (self.shape[0], self.n_items if items is None else len(items)), NOT_PRESENTED, np.int8
+        )
         table[np.repeat(np.arange(self.shape[0]), self.answered), columns] = self.scores
         return table
 
