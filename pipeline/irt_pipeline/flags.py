@@ -77,18 +77,20 @@ def flags_frame(flags: Iterable[Flag]) -> pl.DataFrame:
 
 def _convergence_flags(calibration: Calibration) -> Iterator[Flag]:
     if not calibration.converged:
-        message = (
-            f"{calibration.verdict} Do not report these estimates or scores. "
-            "Deal with any flagged items, or allow more cycles or a simpler model, and calibrate again."
-        )
+        message = f"{calibration.verdict} Report no estimates or scores until a calibration converges."
         yield Flag("not_converged", "serious", None, float(calibration.distance), None, message)
 
 
 def _set_aside_flags(calibration: Calibration) -> Iterator[Flag]:
+    remedies = {
+        "no_responses": "Check the layout, and that the item was on a form.",
+        "no_variation": "Check the key and the layout.",
+    }
     for name, reason in calibration.set_aside.items():
         # Leaving out an item that nobody was given changes nobody's score.
         severity: Severity = "warning" if reason.code == "no_responses" else "serious"
-        yield Flag("set_aside", severity, name, None, None, f"{reason.message} It counts towards no score.")
+        sentences = (reason.message, remedies.get(reason.code), "It counts towards no score.")
+        yield Flag("set_aside", severity, name, None, None, " ".join(filter(None, sentences)))
 
 
 def _slope_flags(calibration: Calibration, D: float) -> Iterator[Flag]:

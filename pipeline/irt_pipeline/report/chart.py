@@ -116,10 +116,11 @@ class Lines:
     def annotate(self, frame: Frame) -> Iterator[str]:
         # An end category peaks at the very edge, where its label would be cut off.
         inset = len(self.x) // 16
-        for label, curve in zip(self.labels, self.y, strict=False):
+        for colour, (label, curve) in enumerate(zip(self.labels, self.y, strict=False), self.colour):
             peak = inset + int(curve[inset : len(curve) - inset].argmax())
             x, y = frame.pixels(float(self.x[peak]), float(curve[peak]))
-            yield f'<text x="{x}" y="{y}" dy="-4" text-anchor="middle">{escape(label)}</text>'
+            style = f'text-anchor="middle" fill="{COLOURS[colour % len(COLOURS)]}"'
+            yield f'<text x="{x}" y="{y}" dy="-4" {style}>{escape(label)}</text>'
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,7 +132,8 @@ class Bars:
         edges, tops, base = frame.across(self.edges), frame.down(self.heights), frame.area[1] * _UNITS
         for left, right, top in zip(edges, edges[1:], tops, strict=False):
             if top < base:
-                box = f'x="{left + 5}" y="{top}" width="{right - left - 10}" height="{base - top}"'
+                gap = (right - left) // 24
+                box = f'x="{left + gap}" y="{top}" width="{right - left - 2 * gap}" height="{base - top}"'
                 yield f'<rect {box} fill="{COLOURS[0]}" opacity=".8"/>'
 
 

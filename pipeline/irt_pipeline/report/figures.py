@@ -27,7 +27,7 @@ def form_figures(content: ReportContent) -> list[Figure]:
     if exposure is None:
         form = f"For someone who answers all {usable} with estimates."
     else:
-        form = f"For the average form: {exposure.sum():.1f} of {usable}, weighted by how often each is taken."
+        form = f"For the average form: {exposure.sum():.1f} of {usable}, weighted by exposure."
     error = "The line is 1 / √information."
     if scores:
         error += f" Dots are the mean errors of the {scores.method.upper()} scores."

@@ -42,7 +42,7 @@ def render_report(content: ReportContent) -> str:
     return _template().render(
         content=content,
         calibration=calibration,
-        verdict=verdict(calibration, content.flags),
+        verdict=verdict(content),
         actions=actions(content.flags),
         figures=form_figures(content),
         group_figure=group_figure(content),

@@ -1,11 +1,11 @@
 """The top of the report: whether the results can be used, and what to do first."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from irt_core import Calibration
 from irt_pipeline.flags import Flag, Severity, most_serious_first
+from irt_pipeline.report.content import ReportContent
 from irt_pipeline.report.wording import counted
 
 
@@ -30,19 +30,25 @@ class Action:
         return len({flag.item for flags in self.advice.values() for flag in flags} - {None})
 
 
-def verdict(calibration: Calibration, flags: Sequence[Flag]) -> Verdict:
+def verdict(content: ReportContent) -> Verdict:
+    calibration, records = content.calibration, content.records
     if not calibration.converged:
         return Verdict("serious", "Do not use these results", "The calibration did not converge.")
-    serious, warnings = (sum(flag.severity == level for flag in flags) for level in ("serious", "warning"))
-    if serious:
-        raised = counted(serious, "serious flag") + (
-            f" and {counted(warnings, 'warning')}" if warnings else ""
-        )
-        return Verdict("serious", "Act before reporting scores", f"The calibration converged, with {raised}.")
-    if warnings:
-        detail = f"The calibration converged, with {counted(warnings, 'warning')} and no serious flag."
+    counts = Counter(flag.severity for flag in content.flags)
+    raised = f"{counted(counts['serious'], 'serious flag')} and {counted(counts['warning'], 'warning')}"
+    detail = f"The calibration converged, with {raised}."
+    rejected = records.read - records.accepted if records else 0
+    if rejected:
+        detail += f" {counted(rejected, 'record')} could not be used."
+    if any(family.model.slope_rule != "free" for family in calibration.items.families):
+        detail += " Where the model holds slopes equal, a wrong key cannot show as a negative slope."
+    if counts["serious"]:
+        return Verdict("serious", "Act before reporting scores", detail)
+    if counts["warning"]:
         return Verdict("warning", "Review the warnings", detail)
-    return Verdict("clear", "Nothing to act on", "The calibration converged, and no check raised a warning.")
+    if rejected:
+        return Verdict("warning", "Review the rejected records", detail)
+    return Verdict("clear", "Nothing to act on", detail)
 
 
 def actions(flags: Sequence[Flag]) -> list[Action]:
