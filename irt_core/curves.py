@@ -3,6 +3,8 @@
 Items that were set aside count for nothing. Summed scores are in the items' own categories, 0 to K - 1.
 """
 
+from collections.abc import Callable, Iterable
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -11,7 +13,10 @@ from irt_core.errors import InputError
 from irt_core.items import Items, abilities
 from irt_core.quadrature import Population, Quadrature
 
-_ABILITY_LIMIT = 1e4
+# Every item's curve has reached its asymptote this far out.
+ABILITY_LIMIT = 1e4
+# Blocks this small stay in cache, and a million abilities need no more memory than a few.
+_CELLS_PER_BLOCK = 8000
 _SEARCH_POINTS = 81
 _TOLERANCE = 1e-11
 # Secant steps converge in about four. After this many, bisection takes over and cannot fail.
@@ -20,7 +25,7 @@ _SECANT_STEPS = 12
 
 def total_information(items: Items, theta: ArrayLike) -> Floats:
     """The test information function."""
-    return np.asarray(items.information(theta).sum(axis=0))
+    return _summed(items.information, len(items), theta)
 
 
 def relative_efficiency(items: Items, baseline: Items, theta: ArrayLike) -> Floats:
@@ -30,7 +35,15 @@ def relative_efficiency(items: Items, baseline: Items, theta: ArrayLike) -> Floa
 
 def true_score(items: Items, theta: ArrayLike) -> Floats:
     """The test characteristic curve: the expected summed score."""
-    return np.asarray(items.expected_scores(theta).sum(axis=0))
+    return _summed(items.expected_scores, len(items), theta)
+
+
+def _summed(curves: Callable[[Floats], Floats], n_items: int, theta: ArrayLike) -> Floats:
+    points, size = abilities(theta), max(_CELLS_PER_BLOCK // max(n_items, 1), 32)
+    total = np.empty(len(points))
+    for start in range(0, len(points), size):
+        total[start : start + size] = curves(points[start : start + size]).sum(axis=0)
+    return total
 
 
 def domain_score(items: Items, theta: ArrayLike) -> Floats:
@@ -44,7 +57,7 @@ def highest_score(items: Items) -> int:
 
 def true_score_range(items: Items) -> tuple[float, float]:
     """The limits of the true score at the two ends of the ability scale, such as the sum of the c."""
-    lowest, highest = true_score(items, [-_ABILITY_LIMIT, _ABILITY_LIMIT])
+    lowest, highest = true_score(items, [-ABILITY_LIMIT, ABILITY_LIMIT])
     return float(lowest), float(highest)
 
 
@@ -57,7 +70,7 @@ def ability_at_true_score(items: Items, scores: ArrayLike, bounds: tuple[float, 
     if not -np.inf < bounds[0] < bounds[1] < np.inf:
         raise InputError(f"The bounds must be finite and run upward, not {bounds}.")
     targets, place = np.unique(np.asarray(scores, dtype=float).reshape(-1), return_inverse=True)
-    grid, curve = _greatest_rise(items, bounds)
+    grid, curve = greatest_rise(items, bounds)
     theta = np.select([targets <= curve[0], targets >= curve.max()], bounds, np.nan)
     inside = (targets > curve[0]) & (targets < curve.max())
     above = np.searchsorted(np.maximum.accumulate(curve), targets[inside])
@@ -66,16 +79,20 @@ def ability_at_true_score(items: Items, scores: ArrayLike, bounds: tuple[float, 
     return theta[place]
 
 
-def _greatest_rise(items: Items, bounds: tuple[float, float]) -> tuple[Floats, Floats]:
+def greatest_rise(items: Items, bounds: tuple[float, float]) -> tuple[Floats, Floats]:
     """Abilities and true scores along the stretch over which the curve gains most."""
     # Closer together in the middle, where the items are, however wide the bounds.
-    grid = 3 * np.sinh(np.linspace(*np.arcsinh(np.divide(bounds, 3)), _SEARCH_POINTS))
+    low, high = np.arcsinh(np.divide(bounds, 3))
+    grid = 3 * np.sinh(np.linspace(low, high, _SEARCH_POINTS))
     grid[[0, -1]] = bounds
     curve = true_score(items, grid)
-    top = int(np.argmax(curve - np.minimum.accumulate(curve)))
-    if top == 0:
+    rise = curve - np.minimum.accumulate(curve)
+    if rise.max() <= 0:
         raise InputError("The expected score never rises with ability. Check the signs of the slopes.")
-    bottom = int(np.argmin(curve[:top]))
+    # Where the curve has levelled off to within rounding, the stretch runs on to the bound.
+    level = 1e-12 * rise.max()
+    top = np.flatnonzero(rise >= rise.max() - level)[-1]
+    bottom = np.flatnonzero(curve <= curve[:top].min() + level)[0]
     return grid[bottom : top + 1], curve[bottom : top + 1]
 
 
@@ -100,13 +117,22 @@ def _solve(items: Items, targets: Floats, bracket: Floats, misses: Floats) -> Fl
 def conditional_score_distribution(items: Items, theta: ArrayLike) -> Floats:
     """P(summed score | theta), (scores, abilities), by the recursion of Lord and Wingersky (1984)."""
     points = abilities(theta)
-    distribution = np.ones((1, len(points)))
-    for probabilities, categories in zip(items.probabilities(points), items.n_categories, strict=True):
-        if categories:
-            longer = np.zeros((len(distribution) + categories - 1, len(points)))
-            for score in range(categories):
-                longer[score : score + len(distribution)] += distribution * probabilities[score]
-            distribution = longer
+    return add_items(np.ones((1, len(points))), category_probabilities(items, points))
+
+
+def category_probabilities(items: Items, theta: Floats) -> list[Floats]:
+    """A table (its own categories, abilities) for each item, family by family."""
+    return [table for family in items.families for table in family.model.probability(family.params, theta)]
+
+
+def add_items(distribution: Floats, tables: Iterable[Floats]) -> Floats:
+    """A conditional score distribution (scores, abilities) after more items, given their probabilities."""
+    for table in tables:
+        longer = np.zeros((len(distribution) + len(table) - 1, distribution.shape[1]))
+        np.multiply(distribution, table[0], out=longer[: len(distribution)])
+        for score in range(1, len(table)):
+            longer[score : score + len(distribution)] += distribution * table[score]
+        distribution = longer
     return distribution
 
 
@@ -117,8 +143,16 @@ def score_distribution(
     population = population or Population()
     if quadrature is None and population.nodes is None:
         quadrature = grid_for(items, population)
-    nodes, weights = population.discretise(quadrature)
-    return conditional_score_distribution(items, nodes) @ weights
+    return marginal_score_distribution(items, *population.discretise(quadrature))
+
+
+def marginal_score_distribution(items: Items, theta: Floats, weights: Floats) -> Floats:
+    """The weighted sum of the conditional score distributions."""
+    # Joining two half tests by a matrix product halves the recursion's work.
+    tables = category_probabilities(items, theta)
+    first, second = (add_items(np.ones((1, len(theta))), tables[half::2]) for half in range(2))
+    totals = np.add.outer(np.arange(len(first)), np.arange(len(second)))
+    return np.asarray(np.bincount(totals.ravel(), ((first * weights) @ second.T).ravel()), dtype=float)
 
 
 def grid_for(items: Items, population: Population) -> Quadrature:

@@ -36,15 +36,15 @@ class LinearScale:
 
     def apply(self, theta: ArrayLike) -> Floats:
         """Abilities or difficulties on this scale."""
-        return self.slope * np.asarray(theta, dtype=float) + self.intercept
+        return np.asarray(self.slope * np.asarray(theta, dtype=float) + self.intercept)
 
     def apply_to_se(self, se: ArrayLike) -> Floats:
         """Standard errors or standard deviations on this scale."""
-        return self.slope * np.asarray(se, dtype=float)
+        return np.asarray(self.slope * np.asarray(se, dtype=float))
 
     def ability(self, score: ArrayLike) -> Floats:
         """The inverse of `apply`."""
-        return (np.asarray(score, dtype=float) - self.intercept) / self.slope
+        return np.asarray((np.asarray(score, dtype=float) - self.intercept) / self.slope)
 
 
 # The book rounds this to 9.1. Unrounded, 10 points treble the odds of success on a Rasch item exactly.
