@@ -109,7 +109,7 @@ def _warm_start(items: Items, earlier: Items | None, constraints: Constraints) -
             model, values = known.get(items.names[position], (None, params[member]))
             if model == family.model and not fixed[position]:
                 # An asymptote at 0 or 1 has no gradient to bring it back.
-                params[member] = np.where(asymptotes, values.clip(-7, 7), values)
+                params[member] = np.where(asymptotes, np.maximum(values, -3), values)
                 reused += 1
     return items.with_params(starts), 2 * reused > (items.usable & ~fixed).sum()
 

@@ -40,7 +40,7 @@ class Curvature:
 
     def at(self, point: Point) -> Newton:
         # Histogram weights can be tiny, and near the end a doubt about concavity must not be rounding.
-        delicate = point.objective.start.groups[0].weights is not None
+        delicate = bool(point.objective.start.barrier)
         newton = self._invert(point, exact=delicate)
         doubtful = not newton.concave and np.abs(newton.inverse @ point.gradient).max() < 0.01
         return self._invert(point, exact=True) if doubtful and not delicate else newton

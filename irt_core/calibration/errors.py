@@ -61,7 +61,7 @@ class ErrorSource:
         batches = (
             Batches(problem.design, problem.weights, workers, thinning) if thinning > 1 else self.everyone
         )
-        delicate = cost < _EXACT_COST or point.objective.start.groups[0].weights is not None
+        delicate = cost < _EXACT_COST or point.objective.start.barrier
         information = observed_information(
             point, batches, workers, EXACT if delicate else REPORTING, problem.sandwich
         )

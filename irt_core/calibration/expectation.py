@@ -27,12 +27,12 @@ class Batch:
 
 
 class Batches:
-    """The weighted examinees of a design, or a sample of them that is weighted up to stand for all."""
+    """The weighted examinees of a design, or a sample of them whose weights sum to 1 / thinning of all."""
 
     def __init__(self, design: Design, weights: Floats, workers: Workers, thinning: int = 1) -> None:
         sample = design.thinned(thinning)
         inflation = {
-            part: weights[whole.rows].sum() / weights[part.rows].sum() if thinning > 1 else 1.0
+            part: weights[whole.rows].sum() / (thinning * weights[part.rows].sum()) if thinning > 1 else 1.0
             for whole, part in zip(design.cohorts, sample.cohorts, strict=True)
         }
 

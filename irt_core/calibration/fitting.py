@@ -27,6 +27,7 @@ _ALWAYS_PRECISE = 2e4
 # An item is a runaway once it has looked like one for this many cycles running.
 _RUNAWAY_CYCLES = 3
 _WIDEST_POPULATION = 30.0
+_FIRST_BARRIER, _BARRIER_FALL, _LAST_BARRIER = 3e-5, 0.1, 1e-10
 
 
 @dataclass(eq=False)
@@ -68,8 +69,10 @@ class Fitting:
                 estimates, may_reflect = _reflect(estimates), False
             elif finer := self._regrid(estimates):
                 estimates = finer
-            elif self.problem.sample.population == "histogram" and estimates.groups[0].weights is None:
+            elif self.problem.sample.population == "histogram" and not estimates.barrier:
                 estimates = _as_histograms(estimates)
+            elif estimates.barrier > _LAST_BARRIER:
+                estimates = replace(estimates, barrier=estimates.barrier * _BARRIER_FALL)
             else:
                 return ascent
 
@@ -77,7 +80,7 @@ class Fitting:
         self, estimates: Estimates, batches: Batches, goal: Goal
     ) -> tuple[Ascent, dict[str, SetAside]]:
         objective = Objective(self.problem, estimates)
-        if estimates.groups[0].weights is None:
+        if not estimates.barrier:
             check_enough_items(objective)
         batches.forget_windows()
         suspects: Counter[str] = Counter()
@@ -95,7 +98,7 @@ class Fitting:
             suspects = Counter({name: suspects[name] + 1 for name in runaways(point, finished=False)})
             return any(count >= _RUNAWAY_CYCLES for count in suspects.values())
 
-        delicate = batches.cost < _ALWAYS_PRECISE or estimates.groups[0].weights is not None
+        delicate = batches.cost < _ALWAYS_PRECISE or bool(estimates.barrier)
         start = evaluate(objective.x0, delicate or not len(objective.x0))
         if start is None:
             raise InputError(
@@ -127,7 +130,7 @@ class Fitting:
 
     def _regrid(self, estimates: Estimates) -> Estimates | None:
         """On a finer or wider grid, if the grid is ours to choose and this one will not do."""
-        if self.estimation.quadrature or estimates.groups[0].weights is not None:
+        if self.estimation.quadrature or estimates.barrier:
             return None
         grid, information = estimates.quadrature, self._examinee_information(estimates)
         for group in estimates.groups:
@@ -151,6 +154,9 @@ def _reflect(estimates: Estimates) -> Estimates:
 
 
 def _as_histograms(estimates: Estimates) -> Estimates:
-    grid = estimates.quadrature
-    groups = (Population.histogram(*group.discretise(grid), group.name) for group in estimates.groups)
-    return replace(estimates, groups=tuple(groups))
+    nodes = estimates.quadrature.nodes
+    groups = (
+        Population.histogram(nodes, np.exp(group.log_weights(nodes)) + _FIRST_BARRIER, group.name)
+        for group in estimates.groups
+    )
+    return replace(estimates, groups=tuple(groups), barrier=_FIRST_BARRIER)

@@ -110,7 +110,7 @@ def observed_information(
         results = workers.map(lambda task: _missing(*task, tables, workers, accuracy, sandwich), some)
         for (scores, _), (missing, squared) in zip(some, results, strict=True):
             place = np.ix_(scores.parameters, scores.parameters)
-            working[place] -= missing
+            working[place] -= batches.thinning * missing
             if products is not None:
                 products[place] += squared
 

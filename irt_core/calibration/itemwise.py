@@ -95,7 +95,7 @@ def _joint_moves(point: Point, inverse: BlockInverse) -> Floats:
     objective = point.objective
     populations = objective.parameters.terms[-1]
     candidates = [*inverse.spread.T, *objective.scale_directions(point).T]
-    if objective.start.groups[0].weights is None:
+    if not objective.start.barrier:
         candidates += [
             np.eye(1, len(point.x), place)[0] for place in range(populations.own.start, populations.own.stop)
         ]

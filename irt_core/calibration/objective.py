@@ -1,11 +1,11 @@
 """The marginal log-posterior as a function of the free parameters."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from irt_core.arrays import Bools, Floats
+from irt_core.arrays import Floats
 from irt_core.calibration.constraints import item_equations, scale_set_by_items
 from irt_core.calibration.expectation import Batches
 from irt_core.calibration.parameters import BlockInverse, Equations, ParameterMap, flatten
@@ -27,6 +27,8 @@ class Estimates:
     items: Items
     groups: tuple[Population, ...]
     quadrature: Quadrature
+    # The histograms' pseudo-count per examinee, or 0 while the populations are normal.
+    barrier: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,7 +146,7 @@ class Objective:
         """
         n_families, free = len(self.start.items.families), self.parameters.terms[-1].free
         directions = [np.zeros((len(point.x), 0))]
-        if isinstance(self.terms[-1], NormalPopulations):
+        if not self.start.barrier:
             size, variance = point.counts[-1][0].sum(), np.exp(point.params[-1][0, 1])
             for slot, (move, error) in enumerate([("shift", variance / size), ("stretch", 0.5 / size)]):
                 changes = [
@@ -166,28 +168,21 @@ class Objective:
             term.population(member, old.name)
             for (term, member), old in zip(members, self.start.groups, strict=True)
         )
-        return Estimates(
-            self.start.items.with_params(point.params[:n_families]), tuple(groups), self.start.quadrature
-        )
+        items = self.start.items.with_params(point.params[:n_families])
+        return replace(self.start, items=items, groups=tuple(groups))
 
 
 def _population_terms(problem: Problem, start: Estimates) -> list[tuple[PopulationTerm, Equations]]:
     """The first group is the reference: it keeps whichever of its mean and variance the items leave open."""
     held = ~np.array(scale_set_by_items(start.items, problem.constraints))
-    if start.groups[0].weights is None:
-        params = np.array([[group.mean, np.log(group.variance)] for group in start.groups])
-        params[0, held] = 0
-        return [(NormalPopulations(), _holding(params, (np.arange(len(params)) == 0)[:, None] & held))]
-    terms: list[tuple[PopulationTerm, Equations]] = []
-    for index, group in enumerate(start.groups):
-        term = Histogram(
-            start.quadrature.nodes, 1 + int(held.sum()) * (index == 0 and problem.sample.standardise)
-        )
-        terms.append((term, _holding(group.log_weights(term.nodes)[None], term.redundant(group))))
-    return terms
-
-
-def _holding(params: Floats, held: Bools) -> Equations:
+    if start.barrier:
+        nodes = start.quadrature.nodes
+        term = Histogram(nodes, start.barrier * problem.weights.sum())
+        moments = [1 + int(held.sum()) * problem.sample.standardise, *[1] * (len(start.groups) - 1)]
+        shares = (np.exp(group.log_weights(nodes)) for group in start.groups)
+        return [(term, term.equations(*group)) for group in zip(shares, moments, strict=True)]
+    params = np.array([[group.mean, np.log(group.variance)] for group in start.groups])
+    params[0, held] = 0
     equations = Equations(params)
-    equations.hold(held)
-    return equations
+    equations.hold((np.arange(len(params)) == 0)[:, None] & held)
+    return [(NormalPopulations(), equations)]

@@ -94,6 +94,9 @@ def maximise(
 def _needs_curvature(
     point: Point, newton: Newton | None, distance: float, past: list[float], target: float
 ) -> bool:
+    if point.objective.start.barrier:
+        # A barrier's curvature changes with every step.
+        return newton is None or newton.x is not point.x
     if newton is None:
         return distance < _NEAR or len(past) >= _PATIENCE
     if newton.x is point.x:

@@ -2,11 +2,11 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
 from irt_core.arrays import Bools, Floats
+from irt_core.calibration.parameters import Equations
 from irt_core.models.base import Role, Term
 from irt_core.quadrature import Population
 
@@ -64,81 +64,53 @@ class NormalPopulations(PopulationTerm):
 
 @dataclass(frozen=True, eq=False)
 class Histogram(PopulationTerm):
-    """One group's free weights on the grid (Mislevy, 1984). The parameters are log weights.
+    """One group's free weights on the grid (Mislevy, 1984).
 
-    They are tilted by a polynomial in theta until the first `n_moments` moments equal those of N(0, 1):
-    1 makes the weights sum to 1, 2 also centres them, and 3 also gives them variance 1.
+    Most are 0 at the maximum. A pseudo-count at every node keeps them positive: it is the barrier of an
+    interior-point method, and the fit lowers it in stages until it no longer matters.
     """
 
     nodes: Floats
-    n_moments: int
+    barrier: float
 
-    pseudo_count: ClassVar[float] = 1e-5
+    @property
+    def pseudo_count(self) -> float:
+        return self.barrier
 
     @property
     def roles(self) -> tuple[Role, ...]:
         other: tuple[Role, ...] = ("other",)
         return other * len(self.nodes)
 
-    def redundant(self, population: Population) -> Bools:
-        """The parameters to hold, one for each tilt, taken from where the people are."""
-        centre = int(np.clip(np.abs(self.nodes - population.mean).argmin(), 1, len(self.nodes) - 2))
-        reach = int(
-            np.clip(population.sd / np.diff(self.nodes)[0], 1, min(centre, len(self.nodes) - 1 - centre))
-        )
-        return np.isin(np.arange(len(self.nodes)), [centre, centre - reach, centre + reach][: self.n_moments])
-
-    def log_probability(self, params: Floats, theta: Floats) -> Floats:
-        return self._log_weights(params[0])[None, None]
-
-    def gradient(self, params: Floats, theta: Floats) -> Floats:
-        return self._untilted(self.natural(params)[0]).T[None, :, None]
-
-    def complete_curvature(self, params: Floats, theta: Floats, counts: Floats) -> Floats:
-        weights = self.natural(params)[0]
-        jacobian = self._untilted(weights)
-        return np.asarray(jacobian.T * (counts[0, 0] - counts[0, 0] @ jacobian) @ jacobian)[None]
-
-    def natural(self, params: Floats) -> Floats:
-        return np.exp(self._log_weights(params[0]))[None]
+    def equations(self, weights: Floats, n_moments: int) -> Equations:
+        """The weights sum to 1; with 2 moments they also have mean 0, and with 3 variance 1."""
+        powers, totals = np.vander(self.nodes, n_moments, increasing=True), np.array([1.0, 0, 1])[:n_moments]
+        for _ in range(20):
+            tilt = np.linalg.solve(powers.T * weights @ powers, totals - weights @ powers)
+            weights = weights * np.maximum(1 + powers @ tilt, 0.5)
+        # The weights that follow from the others should be large ones, well apart.
+        candidates, equations = weights.copy(), Equations(weights[None])
+        for power, total in zip(powers.T, totals, strict=True):
+            node = int(candidates.argmax())
+            candidates *= np.minimum(np.abs(self.nodes - self.nodes[node]), 1)
+            equations.impose(np.array([0]), node, power, total)
+        return equations
 
     def admissible(self, params: Floats) -> Bools:
-        return np.isfinite(self._log_weights(params[0])).all(keepdims=True)
+        return np.asarray((params > 0).all(axis=1))
+
+    def log_probability(self, params: Floats, theta: Floats) -> Floats:
+        return np.log(params)[:, None]
+
+    def gradient(self, params: Floats, theta: Floats) -> Floats:
+        return np.diag(1 / params[0])[None, :, None]
+
+    def complete_curvature(self, params: Floats, theta: Floats, counts: Floats) -> Floats:
+        return np.diag(counts[0, 0] / params[0] ** 2)[None]
 
     def report(self, params: Floats) -> Floats:
-        population = self.population(params[0], "")
-        return np.array([[population.mean, population.variance]])
-
-    def report_jacobian(self, params: Floats) -> Floats:
-        weights = self.natural(params)[0]
-        offset = self.nodes - weights @ self.nodes
-        return np.asarray(np.stack([offset, offset**2]) * weights @ self._untilted(weights))[None]
+        mean = params @ self.nodes
+        return np.stack([mean, params @ self.nodes**2 - mean**2], axis=-1)
 
     def population(self, params: Floats, name: str) -> Population:
-        return Population.histogram(self.nodes, np.exp(self._log_weights(params)), name)
-
-    @property
-    def _powers(self) -> Floats:
-        """Polynomials (Q, n_moments) whose means under N(0, 1) are 1, 0 and 0."""
-        return np.column_stack([np.ones_like(self.nodes), self.nodes, self.nodes**2 - 1])[:, : self.n_moments]
-
-    def _log_weights(self, raw: Floats) -> Floats:
-        """NaN if no tilt is found."""
-        powers, log_weights = self._powers[:, 1:], raw
-        for _ in range(100):
-            log_weights = log_weights - np.logaddexp.reduce(log_weights)
-            weights = np.exp(log_weights)
-            means = weights @ powers
-            if not (np.abs(means) > 1e-14).any():
-                return np.asarray(log_weights)
-            centred = powers - means
-            tilt = np.linalg.lstsq(centred.T * weights @ centred, -means)[0]
-            log_weights = log_weights + powers @ tilt / max(1, np.abs(powers @ tilt).max() / 3)
-        return np.full_like(raw, np.nan)
-
-    def _untilted(self, weights: Floats) -> Floats:
-        """The derivative (Q, Q) of the log weights in the parameters."""
-        weighted = self._powers.T * weights
-        return np.asarray(
-            np.eye(len(weights)) - self._powers @ np.linalg.solve(weighted @ self._powers, weighted)
-        )
+        return Population.histogram(self.nodes, params, name)

@@ -21,8 +21,10 @@ class Term(ABC):
     Shapes: m members, p parameters each, K table rows each, Q abilities.
     """
 
-    # Added to every expected count, to keep a maximum off the boundary.
-    pseudo_count: ClassVar[float] = 0.0
+    @property
+    def pseudo_count(self) -> float:
+        """Added to every expected count, to keep a maximum off the boundary."""
+        return 0.0
 
     @property
     @abstractmethod

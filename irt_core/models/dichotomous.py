@@ -1,7 +1,10 @@
 """The one- to four-parameter models, logistic or normal ogive (Hambleton and Swaminathan, 3.3).
 
 P(right) = c + (upper - c) F(a theta + intercept), with b = -intercept / a.
-The asymptotes are worked on as logits.
+
+The likelihood has a long valley in which c trades against the intercept. It is nearly straight in
+-log(1 - c) and sharply curved in logit c, so c is worked on as a v with -log(1 - c) = softplus(v) / 50:
+linear in the first above about 0.02, and unbounded like the second below. 1 - upper is treated alike.
 """
 
 from dataclasses import dataclass, field
@@ -10,9 +13,12 @@ import numpy as np
 
 from irt_core.arrays import Floats
 from irt_core.models.base import Role, ThresholdModel
-from irt_core.models.ogives import Logistic, Ogive, expit, logit, marginal_intercept
+from irt_core.models.ogives import Logistic, Ogive, marginal_intercept
 
 _START_ASYMPTOTES = np.array([0.2, 0.95])
+_SHARPNESS = 50.0
+# The working value of an asymptote at exactly 0 or 1.
+_ABSENT = -80.0
 
 
 @dataclass(frozen=True)
@@ -38,11 +44,11 @@ class Dichotomous(ThresholdModel):
         return dict([("c", 0.0), ("upper", 1.0)][self.n_asymptotes :])
 
     def natural(self, params: Floats) -> Floats:
-        return np.concatenate([params[..., :2], expit(params[..., 2:])], axis=-1)
+        return np.concatenate([params[..., :2], self._flip(1 - np.exp(-_depth(params[..., 2:])))], axis=-1)
 
     def working(self, values: Floats) -> Floats:
         params = super().working(values)
-        params[:, 2:] = logit(values[:, 2:])
+        params[:, 2:] = _from_share(self._flip(values[:, 2:]))
         return params
 
     def start(self, counts: Floats) -> Floats:
@@ -57,7 +63,7 @@ class Dichotomous(ThresholdModel):
         lower, upper = asymptotes.T
         intercept = marginal_intercept((right - lower) / (upper - lower))
         line = np.column_stack([np.ones_like(right), intercept]) * self.ogive.unit_slope
-        return np.column_stack([line, logit(asymptotes[:, : self.n_asymptotes])])
+        return np.column_stack([line, _from_share(self._flip(asymptotes[:, : self.n_asymptotes]))])
 
     def log_probability(self, params: Floats, theta: Floats) -> Floats:
         return np.log(self._curves(params, theta)[0])
@@ -73,10 +79,27 @@ class Dichotomous(ThresholdModel):
         rising, falling, density = self.ogive.evaluate(params[:, :1] * theta + params[:, 1:2])
         if not self.n_asymptotes:
             return np.stack([falling, rising], axis=1), [density]
-        level, gap, change = Logistic().evaluate(params[:, 2:])
-        lower, slip = level[:, :1], gap[:, 1:] if self.n_asymptotes == 2 else 0.0
-        span = gap[:, :1] - slip
+        depth = _depth(params[:, 2:])
+        share, rest = -np.expm1(-depth), np.exp(-depth)
+        change = rest * Logistic().evaluate(params[:, 2:])[0] / _SHARPNESS
+        lower, slip = share[:, :1], share[:, 1:] if self.n_asymptotes == 2 else 0.0
         # Mixtures of positive terms stay accurate however near an asymptote is to 0 or 1.
-        wrong, right = gap[:, :1] * falling + slip * rising, lower * falling + (1 - slip) * rising
-        by_asymptote = [change[:, [k]] * (falling, rising)[k] for k in range(self.n_asymptotes)]
-        return np.stack([wrong, right], axis=1), [span * density, *by_asymptote]
+        wrong, right = rest[:, :1] * falling + slip * rising, lower * falling + (1 - slip) * rising
+        by_asymptote = [change[:, [k]] * (-rising if k else falling) for k in range(self.n_asymptotes)]
+        return np.stack([wrong, right], axis=1), [(rest[:, :1] - slip) * density, *by_asymptote]
+
+    def _flip(self, asymptotes: Floats) -> Floats:
+        """Between (c, upper) and (c, 1 - upper), either way."""
+        return np.concatenate([asymptotes[..., :1], 1 - asymptotes[..., 1:]], axis=-1)
+
+
+def _depth(working: Floats) -> Floats:
+    """-log(1 - c). Accepts complex numbers."""
+    positive = working * (working.real > 0)
+    return np.asarray(positive + np.log1p(np.exp(working - 2 * positive))) / _SHARPNESS
+
+
+def _from_share(share: Floats) -> Floats:
+    softplus = -_SHARPNESS * np.log1p(-share)
+    with np.errstate(divide="ignore"):
+        return np.maximum(softplus + np.log(-np.expm1(-softplus)), _ABSENT)

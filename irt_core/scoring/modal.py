@@ -59,7 +59,7 @@ class _Tables:
         self.sitting = sitting
         low, high = min(sitting.options.bounds[0], -_SEARCH), max(sitting.options.bounds[1], _SEARCH)
         # In round numbers, so that a nudge to the items leaves the grid as it is.
-        steps = 10 * np.ceil((high - low) * max(_steepest(sitting.items), 2) / _STEP_PER_SLOPE / 10)
+        steps = 10 * np.ceil((high - low) * max(_steepest(sitting.items), 3) / _STEP_PER_SLOPE / 10)
         self.grid = FineGrid(low, high, int(min(steps, MAX_POINTS)))
 
     @cached_property

@@ -15,10 +15,10 @@ from irt_core.arrays import Bools, Floats, Ints
 _REACH = 4
 _STENCIL = np.arange(-_REACH, _REACH + 1)
 _TO_POWERS = np.linalg.inv(np.vander(_STENCIL, increasing=True).astype(float))
-# The integral over one step, from the six nodes around it.
-_STEP_RULE = np.array([11, -93, 802, 802, -93, 11]) / 1440
+# The integral over one step, from the eight nodes around it.
+_STEP_RULE = np.array([-191, 1879, -9531, 68323, 68323, -9531, 1879, -191]) / 120960
 # Nodes beyond each end of the range, for the stencil and the integration rule.
-_PADDING = _REACH + 3
+_PADDING = _REACH + 4
 # A peak must top the ends of the range by more than rounding.
 _ROUNDING = 1e-9
 
@@ -84,7 +84,7 @@ class FineGrid:
     def _integration(self) -> Floats:
         size = len(self.nodes)
         steps = np.zeros((size, size))
-        for place, weight in enumerate(_STEP_RULE, start=-3):
+        for place, weight in enumerate(_STEP_RULE, start=-4):
             steps[np.arange(1, size), np.clip(np.arange(1, size) + place, 0, size - 1)] += weight * self.step
         return np.cumsum(steps, axis=0)
 
