@@ -69,7 +69,10 @@ def test_a_miskeyed_item_comes_first(model):
     responses = simulate(items, 2000).responses
     responses[:, 2] = items.n_categories[2] - 1 - responses[:, 2]
     first = flags_of(calibrate(responses, model))[0]
-    assert (first.code, first.severity, first.item) == ("negative_slope", "serious", "item3")
+    assert (first.severity, first.item) == ("serious", "item3")
+    assert "key" in first.message
+    # A guessing floor can absorb the whole item, which then has no estimates.
+    assert first.code == "negative_slope" or (model, first.code) == ("3pl", "set_aside")
 
 
 def test_unordered_categories_have_no_direction_but_can_be_flat_or_extreme(flags_for):

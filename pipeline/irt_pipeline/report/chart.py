@@ -11,7 +11,7 @@ from irt_core.arrays import Floats, Ints
 
 # Okabe and Ito's colours, without the yellow. Dashes tell the lines apart in grey print as well.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333")
-_DASHES = ("", "70 30", "", "20 30", "", "70 30 20 30", "20 30")
+_DASHES = ("", "70 30", "160 30", "20 30", "120 25 20 25", "45 45", "70 25 20 25 20 25")
 # Marks are placed in whole tenths of a pixel: finer than a printer, and short to write.
 _UNITS = 10
 _LEFT, _RIGHT, _TOP, _BOTTOM = 48, 12, 18, 38
