@@ -19,6 +19,8 @@ ABILITY_LIMIT = 1e4
 _CELLS_PER_BLOCK = 8000
 _SEARCH_POINTS = 81
 _TOLERANCE = 1e-11
+# A generous bound on T'' / 2T', which is at most half the steepest slope.
+_SHARPEST_BEND = 50
 # Secant steps converge in about four. After this many, bisection takes over and cannot fail.
 _SECANT_STEPS = 12
 
@@ -106,7 +108,9 @@ def _solve(items: Items, targets: Floats, bracket: Floats, misses: Floats) -> Fl
             guess = last - missed * (last - before) / (missed - missed_before)
         trusted = (guess >= low) & (guess <= high) & (steps < _SECANT_STEPS)
         roots[active] = guess = np.where(trusted, guess, (low + high) / 2)
-        open_ = np.abs(guess - last) > _TOLERANCE
+        # A secant step errs by the product of the last two steps and the curve's bend.
+        shrinkage = np.where(trusted, np.minimum(_SHARPEST_BEND * np.abs(last - before), 1), 1)
+        open_ = np.abs(guess - last) * shrinkage > _TOLERANCE
         active, before, last, missed_before = active[open_], last[open_], guess[open_], missed[open_]
         missed = true_score(items, last) - targets[active]
         low, high = np.where(missed < 0, last, low[open_]), np.where(missed < 0, high[open_], last)
@@ -148,11 +152,18 @@ def score_distribution(
 
 def marginal_score_distribution(items: Items, theta: Floats, weights: Floats) -> Floats:
     """The weighted sum of the conditional score distributions."""
-    # Joining two half tests by a matrix product halves the recursion's work.
-    tables = category_probabilities(items, theta)
-    first, second = (add_items(np.ones((1, len(theta))), tables[half::2]) for half in range(2))
+    # Two half tests, run side by side and then joined, take half the steps and half the arithmetic.
+    both: Floats = np.ones((1, 2 * len(theta)))
+    unpaired: list[Floats] = []
+    for family in items.families:
+        tables, half = family.model.probability(family.params, theta), len(family.params) // 2
+        both = add_items(both, np.concatenate([tables[:half], tables[half : 2 * half]], axis=2))
+        unpaired.extend(tables[2 * half :])
+    first, second = add_items(both[:, : len(theta)], unpaired), both[:, len(theta) :]
     totals = np.add.outer(np.arange(len(first)), np.arange(len(second)))
-    return np.asarray(np.bincount(totals.ravel(), ((first * weights) @ second.T).ravel()), dtype=float)
+    # Not `@`: on a busy machine, waking BLAS threads for so small a product costs ten times the rest.
+    joint = np.einsum("iq,jq->ij", first * weights, second)
+    return np.asarray(np.bincount(totals.ravel(), joint.ravel()), dtype=float)
 
 
 def grid_for(items: Items, population: Population) -> Quadrature:

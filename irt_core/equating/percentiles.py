@@ -60,7 +60,8 @@ def _point(ranks: Floats, shares: Floats) -> Floats:
     for rank in (ranks * (1 - _TIE), ranks * (1 + _TIE)):
         score = (below[..., None, 1:] < rank[..., None]).sum(axis=-1)
         lower, own = (np.take_along_axis(values, score, axis=-1) for values in (below, shares))
-        ends.append(score - 0.5 + np.divide(rank - lower, own, out=np.zeros_like(rank), where=own > 0))
+        covered = np.divide(np.minimum(rank - lower, own), own, out=np.zeros_like(rank), where=own > 0)
+        ends.append(score - 0.5 + covered)
     return np.asarray((ends[0] + ends[1]) / 2)
 
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from irt_core import MODELS, InputError, Items, Population, Quadrature, curves, random_items, simulate
-from tests.core.equating.cases import items_from_rows, read_case
+from tests.core.reference import items_of, read_case
 
 CATEGORICAL = st.sampled_from([name for name, model in MODELS.items() if model.categorical])
 SEEDS = st.integers(0, 1000)
@@ -106,7 +106,7 @@ def test_a_falling_curve_and_reversed_bounds_are_refused():
 @pytest.mark.parametrize("data", ["sat12", "timss_aus_twn"])
 def test_lord_wingersky_against_irtq(shared, data):
     expected = read_case(shared, f"{data}.irtq_lwrc")["results"]
-    found = curves.conditional_score_distribution(items_from_rows(expected["items"]), expected["theta"])
+    found = curves.conditional_score_distribution(items_of(expected["items"]), expected["theta"])
     np.testing.assert_allclose(found.T, expected["probability"], atol=1e-9)
 
 
@@ -122,7 +122,7 @@ def test_lord_wingersky_against_irtq(shared, data):
 )
 def test_curves_against_mirt(shared, case):
     results = read_case(shared, case)["results"]
-    items, expected = items_from_rows(results["items"]), results["test_curves"]
+    items, expected = items_of(results["items"]), results["test_curves"]
     np.testing.assert_allclose(
         curves.total_information(items, expected["theta"]), expected["information"], 1e-6
     )

@@ -105,6 +105,14 @@ def test_presmoothing_keeps_the_moments_of_a_long_test_with_empty_tails(degree, 
     np.testing.assert_allclose(powers @ fitted.counts / 2000, powers @ scores.counts / 2000, atol=1e-6)
 
 
+def test_small_groups_can_be_smoothed_hard_and_resampled():
+    new, base = (sitting(own, "tucker", 1.5, 100, seed) for seed, own in enumerate([NEW, BASE]))
+    result = equate(
+        new, base, "chained_equipercentile", ClassicalEquating(presmoothing=LogLinear(6, 4, (2, 2)))
+    )
+    assert np.isfinite(result.bootstrap_errors(200)).all()
+
+
 def test_presmoothing_leaves_impossible_cells_empty_and_keeps_the_cross_moments():
     scores = sitting(NEW, "tucker")
     fitted = presmooth(scores, LogLinear(cross=(2, 1))).counts

@@ -4,20 +4,22 @@ import numpy as np
 import pytest
 
 from irt_core.equating import ClassicalEquating, LogLinear, ScoreCounts, equate, presmooth
-from tests.core.equating.cases import read_case, read_rows
+from tests.core.reference import read_case, read_table
 
 WEIGHTS = {"w1": 1.0, "w05": 0.5, "proportional": None}
 
 
 def actmath(shared):
-    rows = read_rows(shared, "actmath")
-    return [ScoreCounts([float(row[column]) for row in rows]) for column in ("count_x", "count_y")]
+    table = read_table(shared, "actmath")
+    return [ScoreCounts(table[column].astype(float)) for column in ("count_x", "count_y")]
 
 
 def kbneat(shared, internal=True):
-    rows = read_rows(shared, "kbneat")
-    groups = [np.array([(r["total"], r["anchor"]) for r in rows if r["group"] == g], dtype=int) for g in "XY"]
-    return [ScoreCounts.with_anchor(*scores.T, (36, 12), internal=internal) for scores in groups]
+    table = read_table(shared, "kbneat")
+    scores = np.array([table["total"], table["anchor"]]).astype(int)
+    return [
+        ScoreCounts.with_anchor(*scores[:, table["group"] == g], (36, 12), internal=internal) for g in "XY"
+    ]
 
 
 def each_result(case, forms, smoothing=None):

@@ -154,6 +154,17 @@ def test_delta_errors_from_one_calibration_of_both_forms(method):
     )
 
 
+@pytest.mark.parametrize("method", METHODS)
+def test_an_asymptote_of_zero_has_its_derivative(method):
+    forms = [Items.of("3pl", a=[1, 1.2, 0.8], b=[0, 1, -1], c=[c, 0.2, 0.1]) for c in (0, 1e-7)]
+    covariance = uncertain(forms[0], 0)[0]
+    errors = [
+        equate(new, random_items("2pl", 3), method).standard_errors(joint_covariance=covariance)
+        for new in forms
+    ]
+    np.testing.assert_allclose(*errors, rtol=1e-4, atol=1e-9)
+
+
 BASE = random_items("2pl", 8)
 NEW = BASE.rescale(1.1, 0.2)
 OTHERS = uncertain(replace(BASE, names=tuple("abcdefgh")), 0)[0]

@@ -3,25 +3,25 @@
 import numpy as np
 import pytest
 
-from irt_core import ItemCovariance, Population, score_distribution
+from irt_core import ItemCovariance, Items, Population, score_distribution
 from irt_core.equating import IrtEquating, equate
 from irt_core.linking import Constants, Linking, Screening, link
 from irt_core.linking.constants import derived
-from tests.core.equating.cases import items_from_rows, read_case, read_rows
+from tests.core.reference import read_case, read_table
 
 
 def read_form(shared, data, form, settings):
-    rows = [row for row in read_rows(shared, data) if row["form"] == form]
-    return items_from_rows(
-        [r for r in rows if r["model"] not in settings.get("models_left_out", [])], settings["D"]
-    )
+    table = read_table(shared, data)
+    kept = (table.pop("form") == form) & ~np.isin(table["model"], settings.get("models_left_out", []))
+    names, models = table.pop("item")[kept], table.pop("model")[kept]
+    columns = {name: [float(cell or "nan") for cell in cells[kept]] for name, cells in table.items()}
+    return Items.from_columns(names, models, columns, settings["D"])
 
 
 def read_covariance(shared, name):
-    rows = read_rows(shared, name)
-    labels = [row["parameter"] for row in rows]
-    matrix = np.array([[float(row[label]) for label in labels] for row in rows])
-    return ItemCovariance(tuple(tuple(label.split(":")[::-1]) for label in labels), matrix)
+    table = read_table(shared, name)
+    labels = tuple(tuple(label.split(":")[::-1]) for label in table.pop("parameter"))
+    return ItemCovariance(labels, np.array(list(table.values())).astype(float))
 
 
 def assert_table(found, expected):

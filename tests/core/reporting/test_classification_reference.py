@@ -5,7 +5,7 @@ import pytest
 
 from irt_core import Population
 from irt_core.reporting import lee_classification, rudner_classification
-from tests.core.equating.cases import items_from_rows, read_case
+from tests.core.reference import items_of, read_case
 
 
 @pytest.mark.parametrize("data", ["sat12", "timss_aus_twn"])
@@ -16,7 +16,7 @@ from tests.core.equating.cases import items_from_rows, read_case
 def test_classification(shared, data, method, classify, cuts):
     case = read_case(shared, f"{data}.irtq_cac_{method}")
     expected, people = case["results"], Population.histogram(*Population().discretise())
-    result = classify(items_from_rows(expected["items"]), case["settings"][cuts], people)
+    result = classify(items_of(expected["items"]), case["settings"][cuts], people)
     found = {
         "accuracy": ([*np.diag(result.confusion), result.accuracy], result.conditional_accuracy),
         "consistency": ([*result.consistent_by_level, result.consistency], result.conditional_consistency),
