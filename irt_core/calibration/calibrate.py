@@ -75,7 +75,7 @@ def calibrate(
     items, warm = _warm_start(screened.items, estimation.start, constraints)
     groups = tuple(Population(name=name) for name in examinees.group_names)
     with start_workers(estimation.threads) as workers:
-        fitting = Fitting(problem, estimation, workers, set_aside=screened.set_aside)
+        fitting = Fitting(problem, estimation, workers, screened.items, set_aside=screened.set_aside)
         ascent = fitting.run(Estimates(items, groups, estimation.quadrature or Quadrature()), warm)
     return _calibration(fitting, ascent, examinees)
 

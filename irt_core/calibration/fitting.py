@@ -13,6 +13,8 @@ from irt_core.calibration.identification import check_connected, check_enough_it
 from irt_core.calibration.objective import Estimates, Objective, Point
 from irt_core.calibration.optimiser import Ascent, Goal, maximise
 from irt_core.calibration.options import Cycle, Estimation
+from irt_core.calibration.priors import LogNormal
+from irt_core.calibration.screening import params_by_name
 from irt_core.calibration.problem import Problem
 from irt_core.calibration.results import SetAside
 from irt_core.errors import InputError
@@ -26,6 +28,7 @@ _ROUGH_RESPONSES_PER_ITEM, _MOST_THINNING = 4000, 25
 _ALWAYS_PRECISE = 2e4
 # An item is a runaway once it has looked like one for this many cycles running.
 _RUNAWAY_CYCLES = 3
+_RESTART_TILTS = (0.5, -0.5)
 _WIDEST_POPULATION = 30.0
 _FIRST_BARRIER, _BARRIER_FALL, _LAST_BARRIER = 3e-5, 0.1, 1e-10
 
@@ -35,11 +38,14 @@ class Fitting:
     problem: Problem
     estimation: Estimation
     workers: Workers
+    # The items at their plain starting values.
+    cold: Items
     cycles: list[Cycle] = field(default_factory=list)
     set_aside: dict[str, SetAside] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.everyone = Batches(self.problem.design, self.problem.weights, self.workers)
+        self._restarts: Counter[str] = Counter()
 
     def run(self, estimates: Estimates, warm: bool) -> Ascent:
         estimates = self._regrid(estimates) or estimates
@@ -60,7 +66,7 @@ class Fitting:
             ascent, lost = self._ascend(estimates, self.everyone, Goal(self.estimation.tolerance, remaining))
             estimates = ascent.point.objective.estimates(ascent.point)
             if lost:
-                estimates = self._without(estimates, lost)
+                estimates = self._restart_or_set_aside(estimates, lost)
             elif len(self.cycles) >= self.estimation.max_cycles and ascent.stop != "converged":
                 return ascent
             elif max(group.sd for group in estimates.groups) > _WIDEST_POPULATION:
@@ -114,9 +120,21 @@ class Fitting:
             lost = {name: reason for name, reason in lost.items() if suspects[name] >= _RUNAWAY_CYCLES}
         return ascent, lost
 
-    def _without(self, estimates: Estimates, lost: dict[str, SetAside]) -> Estimates:
-        self.set_aside |= lost
-        items = estimates.items.setting_aside(lost)
+    def _restart_or_set_aside(self, estimates: Estimates, lost: dict[str, SetAside]) -> Estimates:
+        """A 3PL item can run off down a side valley, so it first starts again, rising and then falling."""
+        self._restarts.update(lost.keys())
+        starts, params = params_by_name(self.cold), [family.params.copy() for family in estimates.items.families]
+        for family, values in zip(estimates.items.families, params, strict=True):
+            for member, position in enumerate(family.positions):
+                if (name := estimates.items.names[position]) not in lost:
+                    continue
+                tilts = _RESTART_TILTS[: 1 if isinstance(self.problem.priors.slope, LogNormal) else None]
+                if "guessing" in family.model.roles and self._restarts[name] <= len(tilts):
+                    start = starts[name][1][None]
+                    values[member] = family.model.rescale(start, 1 / tilts[self._restarts[name] - 1], 0)[0]
+                else:
+                    self.set_aside[name] = lost[name]
+        items = estimates.items.with_params(params).setting_aside(self.set_aside)
         check_connected(self.problem, items, tuple(group.name for group in estimates.groups))
         return replace(estimates, items=items)
 

@@ -9,6 +9,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy import sparse
 
 from irt_core.arrays import Floats, Ints
@@ -22,7 +23,7 @@ from irt_core.likelihood.workers import Workers
 _TYPICAL_NODES = 15
 # Examinees are taken in at most this many runs per cohort, each of which keeps a matrix per node.
 _RUNS = 4
-_MOMENT_CELLS = 1 << 23
+_MOMENT_CELLS = 1 << 21
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Information:
 class _ScoreMap:
     """At each node, the sparse matrix from a cohort's features to its complete-data scores."""
 
-    def __init__(self, table_rows: sparse.csr_array, cells: sparse.csr_array, slopes: Floats) -> None:
+    def __init__(self, table_rows: sparse.csr_array, cells: sparse.csr_array, slopes: Floats, dtype: DTypeLike) -> None:
         mixtures = table_rows.tocoo()
         reached = cells[mixtures.col].tocoo()
         width = table_rows.shape[0]
@@ -60,15 +61,22 @@ class _ScoreMap:
             (mixtures.data[reached.row], (entry, reached.data - 1)), (len(pairs), len(slopes))
         )
         # (Q, entries), with entries ordered by parameter and then by column.
-        self.values: Floats = np.ascontiguousarray((mixing @ slopes).T)
+        self.values: Floats = np.ascontiguousarray((mixing @ slopes).T, dtype)
         self.parameters, counts = np.unique(pairs // width, return_counts=True)
+        self._rows = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
         self.columns: Ints = (pairs % width).astype(np.int32)
         self.width, self._starts = width, np.concatenate([[0], np.cumsum(counts)]).astype(np.int32)
 
-    def at(self, node: int) -> sparse.csr_array:
-        return sparse.csr_array(
-            (self.values[node], self.columns, self._starts), (len(self.parameters), self.width)
-        )
+    def products(self, nodes: list[int], moments: Floats) -> Floats:
+        """The sum over nodes of M A M', given each node's cross-products A of the features."""
+        count, size = len(nodes), len(self.parameters)
+        offsets = np.arange(count, dtype=np.int32)[:, None]
+        starts = np.append(self._starts[:-1] + offsets * len(self.columns), count * len(self.columns))
+        entries = (self.values[nodes].reshape(-1), (self.columns + offsets * self.width).reshape(-1), starts)
+        side_by_side = sparse.csr_array(entries, (count * size, count * self.width))
+        half = (side_by_side @ moments.reshape(-1, self.width)).reshape(count, size, self.width)
+        adder = sparse.coo_array((entries[0], (np.tile(self._rows, count), entries[1])), (size, count * self.width))
+        return np.asarray(adder.tocsr() @ np.swapaxes(half, 1, 2).reshape(-1, size))
 
     def sum_entries(self, values: Floats) -> Floats:
         """(entries, n) to (parameters, n)."""
@@ -96,7 +104,7 @@ def observed_information(
         cohorts[batch.columns.start, batch.columns.stop].append(batch)
     tasks = []
     for (start, stop), members in cohorts.items():
-        scores = _ScoreMap(objective.table_rows[start:stop], cells, slopes)
+        scores = _ScoreMap(objective.table_rows[start:stop], cells, slopes, tables.dtype)
         runs = (
             np.array_split(np.arange(len(members)), min(len(members), _RUNS)) if len(scores.columns) else []
         )
@@ -150,13 +158,11 @@ def _missing(
     dtype, size = tables.dtype, len(scores.parameters)
     missing, squared = np.zeros((size, size)), np.zeros((size, size) if sandwich else 0)
     moments: dict[int, Floats] = {}
-    values = scores.values.astype(dtype)
 
     def flush() -> None:
-        while moments:
-            node, products = moments.popitem()
-            at_node = scores.at(node)
-            missing[:] += at_node @ np.ascontiguousarray((at_node @ products).T)
+        if moments:
+            missing[:] += scores.products(list(moments), np.array(list(moments.values())))
+            moments.clear()
 
     for batch in batches:
         features = batch.features.ready(dtype, workers)
@@ -166,18 +172,18 @@ def _missing(
         density /= density.sum(axis=0)
         root_weights = np.sqrt(batch.weights).astype(dtype)
         for node, shares in enumerate(np.sqrt(density) * root_weights, start=found.window.start):
-            if (present := np.flatnonzero(shares)).size:
+            if (present := shares.nonzero()[0]).size:
                 weighted = workers.scratch("weighted", (len(present), scores.width), dtype)
                 matrix.take(present, axis=0, out=weighted, mode="clip")
                 weighted *= shares[present, None]
-                moments[node] = moments.get(node, np.zeros(1)) + weighted.T @ weighted
+                moments[node] = weighted.T @ weighted + moments.get(node, 0)
                 if len(moments) * scores.width**2 > _MOMENT_CELLS:
                     flush()
         density *= root_weights
         step = max(64, (1 << 18) // len(scores.columns))
         for start in range(0, len(matrix), step):
             rows = slice(start, start + step)
-            entries = values[found.window].T @ density[:, rows]
+            entries = scores.values[found.window].T @ density[:, rows]
             entries *= np.ascontiguousarray(matrix[rows].T).take(scores.columns, axis=0)
             mean_scores = scores.sum_entries(entries)
             missing -= mean_scores @ mean_scores.T

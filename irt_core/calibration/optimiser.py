@@ -72,7 +72,7 @@ def maximise(
             return Ascent(point, "converged" if newton is None or newton.concave else "not_a_peak", distance)
         # Turn precise when the coming point is expected to be the last.
         rate = min(distance / distances[-1], 1) if distances else 0.1 if newton else 1
-        precise = precise or (not goal.rough and distance * rate < max(target, 2e-5))
+        precise = precise or (not goal.rough and 2 * distance * rate < max(target, 4e-5))
         distances.append(distance)
         better = _line_search(objective, evaluate, point, step, precise)
         if better is not None:
