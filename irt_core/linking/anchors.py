@@ -62,7 +62,8 @@ class Anchors:
             reasons = listed(f"{name} ({reason})" for name, reason in self.left_out.items())
             raise InputError(
                 f"Too few anchors: {between} share {len(self)} usable items "
-                f"({listed(self.names) or 'none'}), and a link needs {minimum}. {f'Left out: {reasons}. ' if reasons else ''}"
+                f"({listed(self.names) or 'none'}), and a link needs {minimum}. "
+                f"{f'Left out: {reasons}. ' if reasons else ''}"
                 "Check that common items have the same name in both, or lower min_anchors."
             )
         if reversal := self._reversal():

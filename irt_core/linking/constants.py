@@ -12,7 +12,7 @@ from irt_core.arrays import Floats, frozen
 from irt_core.covariance import ItemCovariance, parameter_labels
 from irt_core.errors import InputError
 from irt_core.items import Items
-from irt_core.linking.estimates import Estimates, columns_by_working, rescaling_jacobian
+from irt_core.linking.estimates import Estimates, columns_by_working, rescaled_by_working, working_by_columns
 from irt_core.quadrature import Population
 
 # For each form, the derivatives of A and B in its parameters.
@@ -58,11 +58,11 @@ class Constants:
         return items.rescale(self.A, self.B)
 
     def transform_abilities(self, theta: ArrayLike) -> Floats:
-        return self.A * np.asarray(theta, dtype=float) + self.B
+        return np.asarray(self.A * np.asarray(theta, dtype=float) + self.B)
 
     def transform_errors(self, se: ArrayLike) -> Floats:
         """Standard errors of abilities, with the constants taken as known."""
-        return self.A * np.asarray(se, dtype=float)
+        return np.asarray(self.A * np.asarray(se, dtype=float))
 
     def transform_population(self, population: Population) -> Population:
         return population.rescale(self.A, self.B)
@@ -74,12 +74,15 @@ class Constants:
 
     def item_jacobians(self, items: Items) -> tuple[sparse.csr_array, Floats]:
         """Derivatives of the transformed items' parameters in the old ones (n, n), and in A and B (n, 2)."""
-        by_items, by_constants = [], []
+        by_items: list[Floats] = []
+        by_constants = []
         for family, moved in zip(items.families, self.transform_items(items).families, strict=True):
-            by_items.extend(rescaling_jacobian(family, moved, self.A, self.B))
             stretch, shift = family.model.stretch(moved.params), family.model.shift(moved.params)
             working = np.stack([(self.B * shift - stretch) / self.A, -shift], axis=-1)
-            by_constants.append((columns_by_working(moved) @ working).reshape(-1, 2))
+            # An item with a slope of 0 has no difficulty, and its own rows are NaN.
+            with np.errstate(invalid="ignore"):
+                by_items.extend(rescaled_by_working(moved, self.A, self.B) @ working_by_columns(family))
+                by_constants.append((columns_by_working(moved) @ working).reshape(-1, 2))
         return sparse.csr_array(sparse.block_diag(by_items)), np.vstack(by_constants)
 
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from irt_core.arrays import Bools, Floats, frozen
 from irt_core.linking.constants import Constants
-from irt_core.linking.estimates import defining_values, item_blocks, rescaling_jacobian
 from irt_core.linking.options import Screening
 from irt_core.linking.pair import Pair
 
@@ -15,8 +14,6 @@ from irt_core.linking.pair import Pair
 _SD_PER_IQR = 0.74
 # Differences with less spread than this are rounding error, and must not become large z.
 _LEAST_SPREAD = 1e-6
-# A correlation matrix has no variance along an axis whose eigenvalue is below this.
-_NO_VARIANCE = 1e-9
 _TINY = 1e-300
 
 
@@ -66,13 +63,13 @@ class Drift:
         base, new_slope = both.target, self._moved[1] / A
         pull = np.einsum("mkq,mkq->mq", base.slope + new_slope, self._log_ratio)
         information = base.slope**2 / (base.value + _TINY) + new_slope**2 / (self._moved[0] + _TINY)
-        return frozen(-(pull @ both.weights) / (information.sum(axis=1) @ both.weights + _TINY))
+        return frozen(np.asarray(-pull @ both.weights / (information.sum(axis=1) @ both.weights + _TINY)))
 
     @cached_property
     def rmsd(self) -> Floats:
         """The weighted root mean square difference between the item's expected scores."""
         scores = np.arange(self._difference.shape[1], dtype=float)
-        return frozen(np.sqrt((scores @ self._difference) ** 2 @ self._pair.on_base.weights))
+        return frozen(np.asarray(np.sqrt((scores @ self._difference) ** 2 @ self._pair.on_base.weights)))
 
     @property
     def rmsd_limit(self) -> Floats:
@@ -119,26 +116,7 @@ class Drift:
 
     @cached_property
     def _wald(self) -> tuple[Floats, Floats]:
-        anchors, (A, B) = self._pair.anchors, (self.constants.A, self.constants.B)
-        base, new = (form.covariance for form in anchors.forms)
-        statistic, df = np.full((2, len(anchors)), np.nan)
-        if base is None or new is None:
-            return frozen(statistic), frozen(df)
-        width = max(len(family.model.columns) for family in anchors.base.families)
-        change, spread = np.zeros((len(anchors), width)), np.zeros((len(anchors), width, width))
-        for family, block in zip(anchors.base.families, item_blocks(base, anchors.base), strict=True):
-            size = block.shape[1]
-            change[family.positions, :size] = -defining_values(family)
-            spread[family.positions, :size, :size] = block
-        linked = anchors.new.rescale(A, B).families
-        for family, moved, block in zip(
-            anchors.new.families, linked, item_blocks(new, anchors.new), strict=True
-        ):
-            size, jacobian = block.shape[1], rescaling_jacobian(family, moved, A, B)
-            change[family.positions, :size] += defining_values(moved)
-            spread[family.positions, :size, :size] += jacobian @ block @ np.swapaxes(jacobian, 1, 2)
-        known = np.isfinite(spread).all(axis=(1, 2)) & spread.any(axis=(1, 2))
-        statistic[known], df[known] = _quadratic_form(change[known], spread[known])
+        statistic, df = self._pair.lords_test.under(self.constants.A, self.constants.B)
         return frozen(statistic), frozen(df)
 
 
@@ -148,14 +126,3 @@ def _quartiles(values: Floats, sas: bool) -> Floats:
     rank = shares * len(values)
     places = (np.ceil(rank) - 1 + np.floor(rank)) / 2 if sas else rank - shares
     return np.asarray(np.interp(places, np.arange(len(values)), ordered))
-
-
-def _quadratic_form(change: Floats, spread: Floats) -> tuple[Floats, Floats]:
-    """change' spread^-1 change for each item, along the axes that have variance, and their number."""
-    sd = np.sqrt(np.abs(np.einsum("mcc->mc", spread)))
-    # A parameter that was held has no variance beyond rounding error.
-    scale = np.where(sd > _NO_VARIANCE * sd.max(axis=1, keepdims=True), sd, np.inf)
-    variances, axes = np.linalg.eigh(spread / (scale[:, :, None] * scale[:, None, :]))
-    varies = variances > _NO_VARIANCE
-    along = np.einsum("mc,mca->ma", change / scale, axes)
-    return (along**2 / np.where(varies, variances, np.inf)).sum(axis=1), varies.sum(axis=1).astype(float)

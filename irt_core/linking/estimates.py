@@ -1,6 +1,5 @@
 """One form's item estimates, and the passage between working parameters and the columns that define items."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -41,29 +40,6 @@ class Estimates:
         return np.asarray(jacobian[:, used] @ (matrix @ jacobian[:, used].T))
 
 
-def item_blocks(covariance: ItemCovariance, items: Items) -> list[Floats]:
-    """Each item's own covariance, (m, columns, columns) per family."""
-    place = {label: row for row, label in enumerate(covariance.labels)}
-    blocks = []
-    for family in items.families:
-        columns = family.model.columns
-        at = np.array(
-            [[place.get((items.names[j], c), -1) for c in columns] for j in family.positions.tolist()]
-        )
-        rows, others = np.broadcast_arrays(at[:, :, None], at[:, None, :])
-        block, known = np.zeros(rows.shape), (rows >= 0) & (others >= 0)
-        if known.any():
-            block[known] = covariance.matrix[rows[known], others[known]]
-        blocks.append(block)
-    return blocks
-
-
-def is_by_item(covariance: ItemCovariance) -> bool:
-    """Whether there are variances, but too few entries to hold covariances between items."""
-    sizes = Counter(item for item, _ in covariance.labels)
-    return len(sizes) > 1 and 0 < covariance.matrix.nnz <= sum(size**2 for size in sizes.values())
-
-
 def defining_values(family: Family) -> Floats:
     """(m, columns)."""
     return family.model.report(family.params)[:, : len(family.model.columns)]
@@ -82,8 +58,7 @@ def working_by_columns(family: Family) -> Floats:
     return np.linalg.inv(forward) if forward.shape[1] == forward.shape[2] else np.linalg.pinv(forward)
 
 
-def rescaling_jacobian(family: Family, moved: Family, A: float, B: float) -> Floats:
-    """The derivatives of the columns of `moved`, which is `family` rescaled, in the old columns."""
+def rescaled_by_working(moved: Family, A: float, B: float) -> Floats:
+    """The derivatives of a rescaled family's columns in its former working parameters, (m, columns, p)."""
     # Rescaling is linear in the working parameters, so its matrix is its effect on the identity.
-    linear = family.model.rescale(np.eye(family.params.shape[1]), A, B).T
-    return np.asarray(columns_by_working(moved) @ linear @ working_by_columns(family))
+    return np.asarray(columns_by_working(moved) @ moved.model.rescale(np.eye(moved.params.shape[1]), A, B).T)

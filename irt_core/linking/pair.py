@@ -8,6 +8,7 @@ import numpy as np
 from irt_core.arrays import Bools
 from irt_core.linking.alignment import Alignment
 from irt_core.linking.anchors import Anchors
+from irt_core.linking.chi_square import LordsTest
 from irt_core.linking.constants import Constants
 from irt_core.linking.criteria import Comparison, Criterion
 from irt_core.linking.curves import Curves
@@ -29,6 +30,10 @@ class Pair:
     def on_new(self) -> Comparison:
         base, new = Curves(self.anchors.base), Curves(self.anchors.new)
         return replace(self.on_base, forms=self.anchors.forms[::-1], own=new, other=base)
+
+    @cached_property
+    def lords_test(self) -> LordsTest:
+        return LordsTest(self.anchors)
 
     def criteria(self, kept: Bools, method: Method) -> list[Criterion]:
         comparisons = [self.on_base, self.on_new] if self.linking.symmetric else [self.on_base]

@@ -112,3 +112,8 @@ class Link:
     @property
     def _new(self) -> Estimates:
         return self._pair.anchors.forms[1]
+
+
+def warnings_of(links: Mapping[tuple[str, str], Link]) -> tuple[str, ...]:
+    """The warnings of links held by (from, to), each under the names of its forms."""
+    return tuple(f"{new} to {base}: {text}" for (new, base), link in links.items() for text in link.warnings)
