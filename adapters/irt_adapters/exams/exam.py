@@ -1,0 +1,169 @@
+"""The accepted records of an exam file, and their scores as irt_core takes them."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from irt_adapters.exams.keys import Key
+from irt_adapters.exams.meanings import NOT_REACHED, OMITTED, UNKNOWN, keyed, marks, meanings
+from irt_adapters.exams.options import Codes, MissingRules, NotReachedRule
+from irt_adapters.exams.plausibility import count_options
+from irt_adapters.exams.raw import RawResponses
+from irt_adapters.tables.names import positions
+from irt_core import CREDITED_OMIT, NOT_PRESENTED, Form, InputError, Items, SparseResponses
+from irt_core.arrays import Bools, Floats, Ints
+from irt_core.errors import listed
+from irt_core.responses import ResponseMatrix
+
+_ROWS = 1 << 14
+
+
+class LineCounts(NamedTuple):
+    """read = accepted + rejected + skipped (blank lines, titles, the header and lines of ignored items)."""
+
+    read: int
+    accepted: int
+    rejected: int
+    skipped: int
+
+
+@dataclass(frozen=True, eq=False)
+class Exam:
+    """The accepted records of one file, in the file's order. `replace(exam, key=...)` rescores it."""
+
+    path: Path
+    sha256: str
+    ids: pl.Series = field(repr=False)
+    item_names: tuple[str, ...] = field(repr=False)
+    # The line on which each examinee's record starts.
+    lines: Ints = field(repr=False)
+    # None unless asked for. Groups are a String series: pass `groups.to_numpy()` to irt_core.
+    groups: pl.Series | None = field(repr=False)
+    weights: Floats | None = field(repr=False)
+    # Always with the file's own items, also after `aligned`.
+    responses: RawResponses = field(repr=False)
+    key: Key | None = field(repr=False)
+    codes: Codes
+    # line, reason, text.
+    rejects: pl.DataFrame = field(repr=False)
+    counts: LineCounts
+    # What the reader assumed, in sentences to show the user.
+    notes: tuple[str, ...]
+    # The items that the exam was aligned with.
+    items: Items | None = field(default=None, repr=False)
+
+    @cached_property
+    def options(self) -> Ints | None:
+        """Answer options per item, from the key or else the data. None without a key.
+
+        An item that is scored already, or is not in the file, gets irt_core's default.
+        """
+        if self.key is None:
+            return None
+        options, known = np.full(len(self.item_names), Form().options), keyed(self.responses, self.key)
+        options[self._places[known]] = count_options(self.responses, self.key, self.codes)[known]
+        return options
+
+    def for_calibration(self, rules: MissingRules | None = None) -> Ints | Floats | SparseResponses:
+        """int8 scores (negative: left out), sparse from a long table, or marks in [0, 1] with NaN."""
+        rules = rules or MissingRules()
+        return self._scores(rules, rules.not_reached_in_calibration)
+
+    def for_scoring(self, rules: MissingRules | None = None) -> Ints | Floats | SparseResponses:
+        """As `for_calibration`, under the rule for scoring what was not reached."""
+        rules = rules or MissingRules()
+        return self._scores(rules, rules.not_reached_in_scoring)
+
+    def aligned(self, items: Items) -> "Exam":
+        """With the columns of `items`, matched by name. Items that the file lacks are not presented.
+
+        Scores are sparse when the file has under a fifth of the items.
+        """
+        own = self.responses.item_names
+        places = positions(own, items.names)
+        if unknown := [name for name, place in zip(own, places, strict=True) if place is None]:
+            raise InputError(
+                f"{self.path}: there are no parameters for {listed(unknown)}. The items with parameters are "
+                f"{listed(items.names)}. Correct the names, or ignore those columns."
+            )
+        if twice := [
+            name
+            for name, place in zip(own, places, strict=True)
+            if len(set(places)) < len(own) and places.count(place) > 1
+        ]:
+            raise InputError(f"{self.path}: {listed(twice)} differ only in letter case. Keep one of each.")
+        return replace(self, item_names=items.names, items=items)
+
+    @cached_property
+    def _places(self) -> Ints:
+        """Where each of the file's items stands in `item_names`."""
+        return np.array(positions(self.responses.item_names, self.item_names), dtype=np.int32)
+
+    def _scores(self, rules: MissingRules, not_reached: NotReachedRule) -> Ints | Floats | SparseResponses:
+        raw, table = self.responses, meanings(self.responses, self.key, self.codes)
+        unreached = 0 if not_reached == "wrong" else NOT_PRESENTED
+        omitted = np.full(
+            (*table.shape[:-1], 1), NOT_PRESENTED if rules.omitted == "left_out" else 0, np.int8
+        )
+        if rules.omitted == "credit" and not self.codes.mark_range:
+            omitted[self._right_or_wrong(table)] = CREDITED_OMIT
+        scores = raw.translate(
+            np.select([table == OMITTED, table == NOT_REACHED], [omitted, np.int8(unreached)], table)
+        )
+        if scores.min(initial=0) == UNKNOWN:
+            item = raw.locate(np.array([scores.argmin()]))[1][0]
+            raise InputError(
+                f"{self.path}: {raw.item_names[item]} has responses that are not scores. Give its key."
+            )
+        if rules.trailing_omits_not_reached:
+            _set_trailing_omits(scores, raw.translate(table), raw.starts, unreached)
+        if self.codes.mark_range:
+            given = np.where(table == 0, marks(raw, self.codes), 0.0)
+            return self._placed(np.where(scores < 0, np.nan, raw.translate(given)), np.nan)
+        if raw.starts is None and raw.n_items * 5 >= len(self.item_names):
+            return self._placed(scores, NOT_PRESENTED)
+        if raw.starts is None or raw.items is None:
+            filled = ResponseMatrix(scores).to_sparse()
+            starts, items, scores = filled.starts, filled.items, filled.scores
+        else:
+            starts, items = raw.starts, raw.items
+        shape = (len(self.ids), len(self.item_names))
+        return SparseResponses.from_long(_rows(starts), self._places[items], scores, shape)
+
+    def _right_or_wrong(self, table: Ints) -> Bools:
+        if self.items:
+            return np.asarray(self.items.n_categories[self._places] == 2)
+        return np.asarray(~((table > 1) & (self.responses.counts > 0)).any(axis=1))
+
+    def _placed(self, values: Ints | Floats, absent: float) -> Ints | Floats:
+        """A full table with the columns of `item_names`."""
+        raw = self.responses
+        if raw.starts is None and raw.item_names == self.item_names:
+            return values
+        table: NDArray[Any] = np.full((len(self.ids), len(self.item_names)), absent, values.dtype)
+        if raw.starts is None:
+            table[:, self._places] = values
+        else:
+            table[_rows(raw.starts), self._places[raw.items]] = values
+        return table
+
+
+def _rows(starts: Ints) -> Ints:
+    return np.repeat(np.arange(len(starts) - 1, dtype=np.int32), np.diff(starts))
+
+
+def _set_trailing_omits(scores: Ints, meaning: Ints, starts: Ints | None, value: int) -> None:
+    """Gives `value` to the omits that no answer follows."""
+    bounds = np.arange(len(scores) + 1) * scores.shape[1] if starts is None else starts
+    scores, meaning = scores.reshape(-1), meaning.reshape(-1)
+    for row in range(0, len(bounds) - 1, _ROWS):
+        edges = bounds[row : row + _ROWS + 1]
+        part = slice(edges[0], edges[-1])
+        answers = np.concatenate([[0], np.cumsum(meaning[part] >= 0)])
+        by_the_end = np.repeat(answers[edges[1:] - edges[0]], np.diff(edges))
+        scores[part][(meaning[part] == OMITTED) & (answers[1:] == by_the_end)] = value

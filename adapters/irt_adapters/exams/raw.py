@@ -1,0 +1,72 @@
+"""Responses as they were written, before any key or code is applied."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from irt_core.arrays import Bools, Ints
+
+_CELLS_IN_CACHE = 1 << 16
+
+
+@dataclass(frozen=True, eq=False)
+class RawResponses:
+    """`texts[cells[i, j]]` is examinee i's response to item j. Some texts may be unused.
+
+    From a long table, `cells` is flat: examinee i has `cells[starts[i]:starts[i + 1]]`, in the file's order,
+    for the items at the same places in `items`. These five fields are all that needs storing.
+    """
+
+    texts: tuple[str, ...]
+    cells: Ints
+    item_names: tuple[str, ...]
+    starts: Ints | None = None
+    items: Ints | None = None
+
+    @property
+    def n_items(self) -> int:
+        return len(self.item_names)
+
+    @cached_property
+    def counts(self) -> Ints:
+        """(items, texts): how often each response was given."""
+        counts = np.zeros(self.n_items * len(self.texts), dtype=np.int64)
+        for _, index in self._indices(max(_CELLS_IN_CACHE, 4 * len(counts))):
+            counts += np.bincount(index.reshape(-1), minlength=len(counts))
+        return counts.reshape(self.n_items, -1)
+
+    def translate(self, table: NDArray[Any]) -> NDArray[Any]:
+        """Each cell's entry in a table of (items, texts), or of (texts,) for all items alike."""
+        if table.ndim == 1:
+            return np.asarray(table[self.cells])
+        values, flat = np.empty(self.cells.shape, table.dtype), table.reshape(-1)
+        for part, index in self._indices(_CELLS_IN_CACHE):
+            flat.take(index, out=values[part], mode="wrap")
+        return values
+
+    def locate(self, flat: Ints) -> tuple[Ints, Ints]:
+        """The examinee and the item at each of these positions in the flattened cells."""
+        if self.starts is None or self.items is None:
+            return flat // self.n_items, flat % self.n_items
+        return np.searchsorted(self.starts, flat, side="right") - 1, self.items[flat]
+
+    def take(self, kept: Bools) -> "RawResponses":
+        """The responses of some examinees."""
+        if self.starts is None or self.items is None:
+            return replace(self, cells=self.cells[kept])
+        sizes = np.diff(self.starts)
+        within = np.repeat(kept, sizes)
+        starts = np.concatenate([[0], np.cumsum(sizes[kept])])
+        return replace(self, cells=self.cells[within], starts=starts, items=self.items[within])
+
+    def _indices(self, size: int) -> Iterator[tuple[slice, Ints]]:
+        """Positions in a flattened (items, texts) table, for one run of cells after another."""
+        offsets = np.arange(self.n_items) * len(self.texts)
+        step = size if self.items is not None else max(1, size // self.n_items)
+        for start in range(0, len(self.cells), step):
+            part = slice(start, start + step)
+            yield part, self.cells[part] + (offsets if self.items is None else offsets[self.items[part]])

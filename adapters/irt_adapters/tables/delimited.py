@@ -1,0 +1,117 @@
+"""Delimited text: finding the header and the separator, and splitting lines into cells."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
+
+from irt_adapters.tables.formulas import unguarded
+from irt_adapters.tables.names import folded
+from irt_adapters.tables.text import line_blocks
+from irt_core import InputError
+
+_SEPARATORS = ("\t", ";", ",", "|")
+_LINES_SEARCHED = 40
+
+
+class Header(NamedTuple):
+    line: int
+    separator: str
+    names: list[str]
+
+
+class Block(NamedTuple):
+    # A String column for each column of the table, in its order. An empty cell is null or "".
+    cells: pl.DataFrame
+    lines: pl.Series
+    # Lines that do not split into the table's columns: line, reason, text.
+    faults: pl.DataFrame
+    # Rows of every kind, the skipped ones included.
+    read: int
+
+
+def find_header(path: Path, encoding: str, expected: Collection[str]) -> Header:
+    """The first line that is as wide as the table and is no title; one with an expected name, if any has."""
+    top = next(line_blocks(path, encoding), pl.DataFrame(schema={"line": pl.UInt32, "text": pl.String}))
+    lines = top.filter(pl.col("text").str.contains(r'[^\s,;|"]')).head(_LINES_SEARCHED).rows()
+    if not lines:
+        raise InputError(f"{path} is empty. Check that the export finished.")
+    ranked = []
+    for separator in _SEPARATORS:
+        try:
+            rows = [
+                Header(line, separator, next(csv.reader([text], delimiter=separator))) for line, text in lines
+            ]
+        except csv.Error as error:
+            raise InputError(f"{path} is not a table: {error}. Check the file.") from error
+        usual, agreeing = Counter(len(row.names) for row in reversed(rows)).most_common(1)[0]
+        for row in rows:
+            filled = [folded(name) for name in row.names if name.strip()]
+            named = any(name in expected for name in filled)
+            if len(filled) > 1 and (named or len(row.names) >= usual):
+                fits = len(row.names) == usual
+                ranked.append(((named, named and len(filled), usual > 1 and agreeing, -row.line, fits), row))
+    if not ranked:
+        line, text = next((row for row in lines if folded(row[1]) in expected), lines[0])
+        return Header(line, ",", next(csv.reader([text])))
+    # A title that happens to hold an expected name has fewer cells than the header; a data row comes later.
+    return max(ranked, key=lambda entry: entry[0])[1]
+
+
+def rows_of_text(path: Path, encoding: str, separator: str) -> Iterator[pl.DataFrame]:
+    """As `line_blocks`, with a row whose quoted cell holds line breaks joined into one."""
+    cell = _cell_pattern(separator)
+    for block in line_blocks(path, encoding, quoted=True):
+        odd = block["text"].str.count_matches('"', literal=True) % 2 == 1
+        texts, starts, joined = block["text"], odd.arg_true().to_list(), list[int]()
+        whole = re.compile(f"{cell}(?:{re.escape(separator)}{cell})*")
+        while len(starts) > 1:
+            first, last = starts.pop(0), starts[0]
+            text = "\n".join(texts[first : last + 1])
+            if last - first < 100 and whole.fullmatch(text):
+                texts = texts.scatter(first, text)
+                joined += range(first + 1, starts.pop(0) + 1)
+        yield block.with_columns(texts).filter(~pl.int_range(pl.len()).is_in(joined)) if joined else block
+
+
+def split_rows(rows: pl.DataFrame, header: Header) -> Block:
+    separator, width = header.separator, len(header.names)
+    mark, text = re.escape(separator), pl.col("text")
+    body = rows.filter(pl.col("line") > header.line, text.str.contains(f'[^\\s"{mark}]'))
+    bare, well_quoted = text, pl.lit(True)
+    if body["text"].str.contains('"', literal=True).any():
+        cell = _cell_pattern(separator)
+        bare, well_quoted = (
+            text.str.replace_all('"[^"]*"', "q"),
+            text.str.contains(f"^{cell}(?:{mark}{cell})*$"),
+        )
+    body = body.with_columns(bare=bare, found=bare.str.count_matches(separator, literal=True) + 1)
+    # Empty cells past the last heading are harmless, and so are missing cells under empty headings.
+    needed = max(position + 1 for position, name in enumerate(header.names) if name.strip())
+    found = pl.col("found")
+    overflows = pl.lit(False)
+    if (body["found"] > width).any():
+        overflows = pl.col("bare").str.replace(f"[\\s{mark}]+$", "").str.count_matches(mark) >= width
+    reason = (
+        pl.when(~well_quoted)
+        .then(pl.lit('a quotation mark is out of place: quote the whole cell, and double each " inside it'))
+        .when((found < needed) | overflows)
+        .then(pl.format(f"the line has {{}} cells, but the header on line {header.line} has {needed}", found))
+    )
+    body = body.with_columns(reason=reason)
+    good = body.filter(pl.col("reason").is_null())
+    # The row of headings fixes the number of columns, whatever the first line holds.
+    source = separator.join(map(str, range(width))) + "\n" + good["text"].str.join("\n").item()
+    cells = pl.read_csv(source.encode(), separator=separator, infer_schema=False, truncate_ragged_lines=True)
+    if "'" in source:
+        cells = cells.select(unguarded(pl.all()))
+    faults = body.filter(pl.col("reason").is_not_null()).select("line", "reason", "text")
+    return Block(cells, good["line"], faults, len(rows))
+
+
+def _cell_pattern(separator: str) -> str:
+    return f'(?:"(?:[^"]|"")*"|[^"{re.escape(separator)}\\n]*)'
