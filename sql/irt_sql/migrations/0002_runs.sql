@@ -34,6 +34,8 @@ CREATE TABLE items (
     model       text NOT NULL,
     n           bigint NOT NULL,
     status      text NOT NULL,
+    -- Where scores were merged, the category of each score 0, 1, 2, ...
+    collapse    text,
     PRIMARY KEY (run_id, item)
 );
 
@@ -91,6 +93,5 @@ CREATE TABLE rejects (
     run_id text NOT NULL,
     file   text NOT NULL,
     line   bigint,
-    id     text,
     reason text NOT NULL
 );

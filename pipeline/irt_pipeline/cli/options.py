@@ -1,0 +1,113 @@
+"""The flags, each a short way to give one setting. The settings models check the values."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+
+@dataclass(frozen=True, eq=False)
+class Option:
+    flag: str
+    key: str
+    # None makes a switch, which gives the setting the value `when_on`.
+    metavar: str | None
+    help: str
+    # A flag that can be repeated fills a list, or a table from NAME=VALUE pairs.
+    repeats: Literal["list", "table"] | None = None
+    when_on: object = True
+
+
+_GRID = "N[,LOW,HIGH]"
+_NO_PRIORS = dict.fromkeys(("slope", "difficulty", "intercept", "guessing", "upper"), "none")
+
+READING = (
+    Option("--format", "responses.format", "FORMAT", "Fortran format of fixed-width text: '(6A1,45A1)'."),
+    Option("--layout", "responses.layout", "FILE", "Layout file of fixed-width text."),
+    Option("--key", "responses.key", "FILE", "Answer key. Without one, responses are scores."),
+    Option("--group", "responses.group", "COLUMN", "Column of group labels."),
+    Option("--weight", "responses.weight", "COLUMN", "Column of case weights."),
+    Option("--ignore", "responses.ignore", "NAMES", "Columns or items to leave out."),
+    Option("--omit", "missing.omitted", "RULE", "Omits are wrong (default), credit or left_out."),
+)
+CALIBRATION = (
+    Option(
+        "--model",
+        "calibration.model",
+        "MODEL",
+        "rasch, 1pl, 2pl, 3pl (default), 4pl, graded, gpcm, pcm, rating, nominal, 1pno to 4pno, "
+        "graded_ogive, lltm or continuous; a pair such as 3pl+gpcm; or a list with one for each item.",
+    ),
+    Option("--item-model", "calibration.item_models", "ITEMS=MODEL", "As in q31..q36=gpcm.", "table"),
+    Option("--method", "calibration.method", "mml", "Marginal maximum likelihood."),
+    Option("--fix", "calibration.fix", "ITEMS.csv", "Items to hold; they set the scale."),
+    Option("--start", "calibration.start", "ITEMS.csv", "Estimates to start from."),
+    Option("--shared", "calibration.shared", "PARAMETER", "One c, a or upper for all items.", "list"),
+    Option("--population", "calibration.population", "SHAPE", "normal (default) or histogram."),
+    Option("--quadrature", "calibration.quadrature", _GRID, "A fixed grid. By default it adapts."),
+    Option("--tolerance", "calibration.tolerance", "X", "Distance to the optimum (default 1e-4)."),
+    Option("--max-cycles", "calibration.max_cycles", "N", "When to give up."),
+    Option("--no-errors", "calibration.standard_errors", None, "Skip standard errors.", when_on=False),
+    Option("--no-priors", "priors", None, "No prior but those named below.", when_on=_NO_PRIORS),
+    Option("--slope-prior", "priors.slope", "PRIOR", "As in 'lognormal(0, 0.5)', with D = 1."),
+    Option("--difficulty-prior", "priors.difficulty", "PRIOR", "As in 'normal(0, 2)'."),
+    Option("--guessing-prior", "priors.guessing", "PRIOR", "As in 'beta(5, 17)'."),
+    Option("--upper-prior", "priors.upper", "PRIOR", "As in 'beta(20, 2)'."),
+)
+METRIC = Option("--D", "output.D", "D", "Metric of the slopes written: 1 (default) or 1.7.")
+THREADS = Option("--threads", "threads", "N", "Threads for estimation (default: every core).")
+
+_METHOD = Option(
+    "--scoring-method", "scoring.method", "METHOD", "eap (default), map, ml, wle, eapsum or tcc."
+)
+_PRIOR = Option(
+    "--prior", "scoring.prior", "PRIOR", "Of ability: fitted (default), group or 'normal(MEAN, SD)'."
+)
+_SCALE = Option("--scale", "scale", "SCALE", "Add scale scores: SLOPE,INTERCEPT, or logit, W or WITs.")
+_SUMMARY = Option(
+    "--summary", "scoring.summary", "FILE", "The items' summary.json, if it is not beside them."
+)
+_SCORING = (
+    _PRIOR,
+    Option(
+        "--extremes",
+        "scoring.extremes",
+        "RULE",
+        "For ml, tcc: adjust_total (default), adjust_weakest, bound.",
+    ),
+    Option("--plausible-values", "scoring.plausible_values", "N", "Add N draws from each posterior."),
+    Option("--seed", "scoring.seed", "N", "Seed of the draws (default 0)."),
+    Option("--subscore", "scoring.subscores", "NAME=ITEMS", "As in algebra=q1..q12,q20.", "table"),
+    Option("--item-uncertainty", "scoring.item_uncertainty", None, "Add the items' errors to se."),
+    Option("--true-score", "scoring.true_score", None, "Add the expected summed score."),
+    Option("--domain-score", "scoring.domain_score", None, "Add it as a share of the highest."),
+    _SCALE,
+)
+SCORING_AFTER_CALIBRATION = (_METHOD, *_SCORING)
+SCORING_FROM_A_FILE = (
+    replace(_METHOD, flag="--method"),
+    *_SCORING,
+    Option("--quadrature", "scoring.quadrature", _GRID, "A fixed grid. By default it adapts."),
+    _SUMMARY,
+    Option("--covariance", "scoring.covariance", "FILE", "The items' covariance.csv, if not beside them."),
+)
+CURVES = (
+    Option("--grid", "curves.grid", _GRID, "Abilities to tabulate (default 81,-4,4)."),
+    Option("--against", "curves.against", "ITEMS.csv", "Add the efficiency relative to this test."),
+    Option("--table", "curves.table", "METHOD", "Summed score to theta by eapsum (default) or tcc."),
+    replace(_PRIOR, help="The population: fitted (default) or 'normal(MEAN, SD)'."),
+    _SUMMARY,
+    _SCALE,
+)
+SIMULATION = (
+    Option("--examinees", "simulation.examinees", "N", "Examinees, in each group (default 2000)."),
+    Option("--items", "simulation.items", "ITEMS.csv", "Use these items in place of random ones."),
+    Option("--model", "simulation.model", "MODEL", "Model of the random items (default 3pl)."),
+    Option("--length", "simulation.length", "N", "Number of random items (default 40)."),
+    Option("--categories", "simulation.categories", "N", "Of polytomous items (default 4)."),
+    Option("--population", "simulation.population", "NORMAL", "Default 'normal(0, 1)'."),
+    Option("--group", "simulation.groups", "NAME=NORMAL", "As in 'girls=normal(0.2, 1)'.", "table"),
+    Option("--answered", "simulation.answered", "N", "Give each examinee N items at random."),
+    Option("--shape", "simulation.shape", "SHAPE", "wide (default), long, or fixed with a key."),
+    Option("--parquet", "simulation.parquet", None, "Write Parquet in place of CSV."),
+    Option("--seed", "simulation.seed", "N", "Default 0."),
+    METRIC,
+)

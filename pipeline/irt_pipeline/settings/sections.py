@@ -1,0 +1,276 @@
+"""The sections of a programme file. Each checks itself by building the options of the core or a reader."""
+
+from abc import abstractmethod
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from irt_adapters.exams import Codes, ExamFormat, MissingRules
+from irt_adapters.exams.options import NotReachedRule, OmitRule
+from irt_core import Estimation, Extremes, InputError, Priors, Scoring
+from irt_core.responses import MAX_CATEGORIES
+from irt_core.scales import NAMED_SCALES, LinearScale
+from irt_core.scoring.options import ExtremeRule, Method
+from irt_pipeline.settings.values import (
+    Grid,
+    Interval,
+    Listed,
+    Location,
+    ModelName,
+    item_prior,
+    item_prior_or_default,
+    normal_population,
+    quadrature,
+    split,
+)
+
+Seed = Annotated[int, Field(ge=0)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _true_is_not_one(cls, value: object, info: ValidationInfo) -> object:
+        if isinstance(value, bool) and cls.model_fields[str(info.field_name)].annotation is not bool:
+            raise InputError("This setting takes a value, not true or false.")
+        return value
+
+
+class Buildable(Section):
+    """A section that stands for one object, whose own checks therefore apply to it."""
+
+    @abstractmethod
+    def build(self) -> object: ...
+
+    @model_validator(mode="after")
+    def _builds(self) -> Self:
+        self.build()
+        return self
+
+
+class ProgrammeSection(Section):
+    name: str = Field(min_length=1)
+    # Exam files or wildcards.
+    files: Annotated[
+        tuple[Location, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+    ] = Field(min_length=1)
+    results: Location = Field(default=Path("results"), validate_default=True)
+    warehouse: Location = Field(default=Path("warehouse.duckdb"), validate_default=True)
+
+
+class CodesSection(Buildable):
+    omitted: Listed[str] = ()
+    not_reached: Listed[str] = ()
+    not_presented: Listed[str] = ()
+    wrong: Listed[str] = ()
+    score_map: dict[str, int] = {}
+    max_score: int | None = None
+    mark_range: Interval | None = None
+
+    def build(self) -> Codes:
+        return Codes(**dict(self))
+
+
+class ResponsesSection(Buildable):
+    format: str | None = None
+    layout: Location | None = None
+    key: Location | None = None
+    id: str | None = None
+    group: str | None = None
+    weight: str | None = None
+    ignore: Listed[str] = ()
+    encoding: str = "utf-8"
+    max_rejected: float = ExamFormat.max_rejected
+    codes: CodesSection = CodesSection()
+
+    def build(self) -> ExamFormat:
+        return ExamFormat(**dict(self, codes=self.codes.build()))
+
+
+class MissingSection(Section):
+    omitted: OmitRule = MissingRules.omitted
+    not_reached_in_calibration: NotReachedRule = MissingRules.not_reached_in_calibration
+    not_reached_in_scoring: NotReachedRule = MissingRules.not_reached_in_scoring
+    trailing_omits_not_reached: bool = MissingRules.trailing_omits_not_reached
+
+    def build(self) -> MissingRules:
+        return MissingRules(**dict(self))
+
+
+class ItemsSection(Section):
+    """What is known of the items beforehand. A list holds one value for all items, or one for each."""
+
+    options: Listed[Annotated[int, Field(ge=2)]] = ()
+    max_scores: Listed[Annotated[int, Field(ge=1, lt=MAX_CATEGORIES)]] = ()
+
+
+class SharedParameter(Section):
+    parameter: Literal["a", "c", "upper", "intercept"]
+    items: Listed[str] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_a_name(cls, value: object) -> object:
+        return {"parameter": value} if isinstance(value, str) else value
+
+
+class CalibrationSection(Buildable):
+    method: Literal["mml"] = "mml"
+    model: Listed[ModelName] = Field(default=("3pl",), min_length=1)
+    item_models: dict[str, ModelName] = {}
+    fix: Location | None = None
+    start: Location | None = None
+    # With D = 1.
+    values: dict[str, dict[str, float]] = {}
+    shared: Listed[SharedParameter] = ()
+    operations: Location | None = None
+    population: Literal["normal", "histogram"] = "normal"
+    standardise: bool = True
+    reference_group: str | None = None
+    weight_kind: Literal["sampling", "frequency"] | None = None
+    random_forms: bool = False
+    quadrature: Grid | None = None
+    tolerance: float = Estimation.tolerance
+    max_cycles: int = Estimation.max_cycles
+    standard_errors: bool = True
+
+    def build(self) -> Estimation:
+        return Estimation(self.tolerance, self.max_cycles, quadrature(self.quadrature))
+
+
+class PriorsSection(Buildable):
+    slope: str = "default"
+    difficulty: str = "none"
+    intercept: str = "none"
+    guessing: str = "default"
+    upper: str = "default"
+
+    @field_validator("*")
+    @classmethod
+    def _is_a_prior(cls, text: str) -> str:
+        item_prior_or_default(text)
+        return text
+
+    def build(self) -> Priors:
+        return Priors(
+            slope=item_prior_or_default(self.slope),
+            difficulty=item_prior(self.difficulty),
+            intercept=item_prior(self.intercept),
+            guessing=item_prior_or_default(self.guessing),
+            upper=item_prior_or_default(self.upper),
+        )
+
+
+class ScoringSection(Buildable):
+    method: Method = "eap"
+    # "fitted", "group" or "normal(mean, sd)".
+    prior: str = "fitted"
+    # For items read from a file: where the fitted population and the covariances are, if not beside it.
+    summary: Location | None = None
+    covariance: Location | None = None
+    item_uncertainty: bool = False
+    quadrature: Grid | None = None
+    bounds: Interval = Scoring.bounds
+    extremes: ExtremeRule = Extremes.rule
+    extremes_amount: float | None = None
+    information: Literal["expected", "observed"] = Scoring.information
+    plausible_values: int = Field(default=0, ge=0, le=1000)
+    seed: Seed = 0
+    subscores: dict[str, Annotated[Listed[str], Field(min_length=1)]] = {}
+    true_score: bool = False
+    domain_score: bool = False
+
+    @field_validator("prior")
+    @classmethod
+    def _is_a_prior(cls, text: str) -> str:
+        if "(" in text:
+            normal_population(text)
+        elif text not in ("fitted", "group"):
+            raise InputError(f"The prior is fitted, group or normal(mean, sd), not {text!r}.")
+        return text
+
+    def build(self) -> Scoring:
+        if self.covariance and not self.item_uncertainty:
+            raise InputError("A covariance file is used only with item_uncertainty. Set that too.")
+        return Scoring(
+            quadrature=quadrature(self.quadrature),
+            bounds=self.bounds,
+            extremes=Extremes(self.extremes, self.extremes_amount),
+            information=self.information,
+        )
+
+
+class ScaleSection(Buildable):
+    name: str | None = None
+    slope: float | None = None
+    intercept: float | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, value: object) -> object:
+        if isinstance(value, str) and isinstance(parts := split(value), list):
+            return {"slope": parts[0], "intercept": parts[1]} if len(parts) == 2 else {"name": value}
+        return value
+
+    def build(self) -> LinearScale:
+        if self.name and self.name in NAMED_SCALES and self.slope is None and self.intercept is None:
+            return NAMED_SCALES[self.name]
+        if self.name is None and self.slope is not None and self.intercept is not None:
+            return LinearScale(self.slope, self.intercept)
+        raise InputError(
+            f"Give a scale either a name ({', '.join(NAMED_SCALES)}) or a slope and an intercept."
+        )
+
+
+class OutputSection(Section):
+    D: float = Field(default=1.0, ge=1, le=2)
+
+
+class SimulationSection(Section):
+    examinees: int = Field(default=2000, ge=1)
+    # An items file, or else so many random items.
+    items: Location | None = None
+    model: ModelName = "3pl"
+    length: int = Field(default=40, ge=1)
+    categories: int = Field(default=4, ge=2, le=MAX_CATEGORIES)
+    population: str = "normal(0, 1)"
+    # A population for each name, each with that many examinees.
+    groups: dict[str, str] = {}
+    answered: int | None = None
+    shape: Literal["wide", "long", "fixed"] = "wide"
+    parquet: bool = False
+    seed: Seed = 0
+
+
+class CurvesSection(Section):
+    grid: Grid = (81, -4.0, 4.0)
+    against: Location | None = None
+    table: Literal["eapsum", "tcc"] = "eapsum"
+
+
+class Settings(Section):
+    """A command reads the sections that concern it and passes over the others."""
+
+    threads: int | None = Field(default=None, ge=1)
+    programme: ProgrammeSection | None = None
+    responses: ResponsesSection = ResponsesSection()
+    missing: MissingSection = MissingSection()
+    items: ItemsSection = ItemsSection()
+    calibration: CalibrationSection = CalibrationSection()
+    priors: PriorsSection = PriorsSection()
+    scoring: ScoringSection = ScoringSection()
+    scale: ScaleSection | None = None
+    output: OutputSection = OutputSection()
+    simulation: SimulationSection = SimulationSection()
+    curves: CurvesSection = CurvesSection()

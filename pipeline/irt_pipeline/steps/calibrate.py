@@ -1,0 +1,74 @@
+"""Calibrating a sitting as the settings ask."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from irt_adapters.parameters import read_items, read_operations
+from irt_core import Calibration, Constraints, Cycle, Form, Sample, Shared, calibrate
+from irt_pipeline.settings import Settings
+from irt_pipeline.settings.sections import CalibrationSection
+from irt_pipeline.settings.values import per_item, select_items
+from irt_pipeline.steps.ingest import Sitting
+from irt_pipeline.steps.progress import Progress
+
+
+def calibrate_sitting(sitting: Sitting, settings: Settings, progress: Progress) -> Calibration:
+    def on_cycle(cycle: Cycle) -> None:
+        progress(f"Calibrating: about {cycle.distance:.0e} from the optimum")
+
+    progress("Calibrating")
+    chosen, names, max_scores = settings.calibration, sitting.item_names, settings.items.max_scores
+    return calibrate(
+        sitting.for_calibration(),
+        _models(chosen, names),
+        form=Form(
+            names=names,
+            options=sitting.options,
+            max_scores=per_item(max_scores, names, "items.max_scores") if max_scores else None,
+        ),
+        sample=Sample(
+            groups=sitting.groups,
+            reference=chosen.reference_group,
+            weights=sitting.weights,
+            weight_kind=chosen.weight_kind,
+            population=chosen.population,
+            standardise=chosen.standardise,
+            random_forms=chosen.random_forms,
+        ),
+        priors=settings.priors.build(),
+        constraints=_constraints(chosen, names),
+        estimation=replace(
+            chosen.build(),
+            start=read_items(chosen.start) if chosen.start else None,
+            threads=settings.threads,
+            on_cycle=on_cycle,
+        ),
+    )
+
+
+def _models(chosen: CalibrationSection, names: Sequence[str]) -> list[str]:
+    models = dict(zip(names, per_item(chosen.model, names, "calibration.model"), strict=True))
+    for patterns, model in chosen.item_models.items():
+        models |= dict.fromkeys(_keyed_items(patterns, names, "calibration.item_models"), model)
+    return list(models.values())
+
+
+def _constraints(chosen: CalibrationSection, names: Sequence[str]) -> Constraints:
+    values: dict[str, dict[str, float]] = {}
+    for patterns, held in chosen.values.items():
+        for name in _keyed_items(patterns, names, "calibration.values"):
+            values.setdefault(name, {}).update(held)
+    return Constraints(
+        fixed=read_items(chosen.fix) if chosen.fix else None,
+        values=values,
+        shared=[
+            Shared(shared.parameter, select_items(shared.items, names, "calibration.shared") or None)
+            for shared in chosen.shared
+        ],
+        operations=read_operations(chosen.operations, names) if chosen.operations else {},
+    )
+
+
+def _keyed_items(key: str, names: Sequence[str], setting: str) -> list[str]:
+    """The items meant by the key of a table, which may list several with commas."""
+    return select_items([key] if key in names else [part.strip() for part in key.split(",")], names, setting)

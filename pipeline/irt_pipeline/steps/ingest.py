@@ -1,0 +1,169 @@
+"""Reading exam files as one body of responses."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike, NDArray
+
+from irt_adapters.exams import Exam, read_exam
+from irt_adapters.tables.names import positions
+from irt_adapters.warehouse import Source
+from irt_core import NOT_PRESENTED, Form, InputError, Items, SparseResponses
+from irt_core.arrays import Floats, Ints
+from irt_core.responses import ResponseMatrix
+from irt_pipeline.flags import Flag
+from irt_pipeline.report import RecordCounts
+from irt_pipeline.settings import Settings
+from irt_pipeline.settings.values import per_item
+from irt_pipeline.steps.progress import Progress
+
+Responses = Ints | Floats | SparseResponses
+
+# The readers' reasons quote ids, responses and line numbers, which have no place in a tally or a report.
+_PARTICULARS = {
+    r"^the id .* is on lines .* with": "an id is repeated with",
+    "'.*'": "a value",
+    r"\b\d+\b": "N",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Sitting:
+    """The accepted examinees of one or more files, end to end. Items are matched by name."""
+
+    # By the name under which each file is reported.
+    exams: dict[str, Exam]
+    settings: Settings
+    # Each file that was passed over, and the file whose content it repeats.
+    copies: dict[str, str]
+
+    @cached_property
+    def item_names(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name for exam in self.exams.values() for name in exam.item_names))
+
+    @cached_property
+    def groups(self) -> NDArray[np.str_] | None:
+        labels = [exam.groups for exam in self.exams.values() if exam.groups is not None]
+        return pl.concat(labels).to_numpy() if labels else None
+
+    @property
+    def weights(self) -> Floats | None:
+        weights = [exam.weights for exam in self.exams.values() if exam.weights is not None]
+        return np.concatenate(weights) if weights else None
+
+    @property
+    def options(self) -> ArrayLike:
+        """Answer options per item: as set, else as the keys and data show, else the core's default."""
+        if self.settings.items.options:
+            return per_item(self.settings.items.options, self.item_names, "items.options")
+        most = np.zeros(len(self.item_names), dtype=int)
+        for exam in self.exams.values():
+            if exam.options is not None:
+                own = np.array(positions(exam.responses.item_names, exam.item_names))
+                np.maximum.at(most, self._columns(exam)[own], exam.options[own])
+        return np.where(most > 0, most, Form().options)
+
+    @cached_property
+    def rejects(self) -> pl.DataFrame:
+        return pl.concat(
+            exam.rejects.select(pl.lit(name).alias("file"), pl.all()) for name, exam in self.exams.items()
+        )
+
+    @property
+    def records(self) -> RecordCounts:
+        """In lines of the files, as rejects are."""
+        reasons = self.rejects["reason"]
+        for particular, general in _PARTICULARS.items():
+            reasons = reasons.str.replace_all(particular, general)
+        return RecordCounts(sum(exam.counts.accepted for exam in self.exams.values()), Counter(reasons))
+
+    @property
+    def examinees(self) -> int:
+        return sum(len(exam.ids) for exam in self.exams.values())
+
+    @property
+    def notes(self) -> list[str]:
+        """What the readers assumed."""
+        return list(dict.fromkeys(note for exam in self.exams.values() for note in exam.notes))
+
+    def flags(self) -> list[Flag]:
+        flags = [Flag("reading", "note", None, None, None, note) for note in self.notes]
+        for copy, original in self.copies.items():
+            message = f"{copy} has the same content as {original}, and was left out."
+            flags.append(Flag("repeated_file", "warning", None, None, None, message))
+        if rejected := len(self.rejects):
+            message = f"Lines rejected and not scored: {rejected:,}. Mend those in the rejects file."
+            flags.append(Flag("rejected_records", "warning", None, rejected, None, message))
+        if len(self.exams) > 1:
+            ids = pl.concat(exam.ids.unique() for exam in self.exams.values())
+            if repeated := ids.filter(ids.is_duplicated()).n_unique():
+                message = (
+                    f"Ids in more than one file: {repeated:,}. Each record was counted and scored apart."
+                )
+                flags.append(Flag("repeated_ids", "warning", None, repeated, None, message))
+        return flags
+
+    def aligned(self, items: Items) -> "Sitting":
+        """With the columns of `items`."""
+        return replace(self, exams={name: exam.aligned(items) for name, exam in self.exams.items()})
+
+    def for_calibration(self) -> Responses:
+        rules = self.settings.missing.build()
+        return self._joined([exam.for_calibration(rules) for exam in self.exams.values()])
+
+    def for_scoring(self) -> Responses:
+        rules = self.settings.missing.build()
+        return self._joined([exam.for_scoring(rules) for exam in self.exams.values()])
+
+    def _columns(self, exam: Exam) -> Ints:
+        place = {name: column for column, name in enumerate(self.item_names)}
+        return np.array([place[name] for name in exam.item_names], dtype=np.int32)
+
+    def _joined(self, parts: list[Responses]) -> Responses:
+        if len(parts) == 1:
+            return parts[0]
+        columns = [self._columns(exam) for exam in self.exams.values()]
+        tables = [part for part in parts if isinstance(part, np.ndarray)]
+        if len(tables) == len(parts):
+            return _joined_tables(tables, columns, len(self.item_names))
+        lists = [
+            p if isinstance(p, SparseResponses) else ResponseMatrix(p.astype(np.int8)).to_sparse()
+            for p in parts
+        ]
+        answered = np.concatenate([part.answered for part in lists])
+        return SparseResponses.from_long(
+            np.repeat(np.arange(len(answered), dtype=np.int32), answered),
+            np.concatenate([places[part.items] for part, places in zip(lists, columns, strict=True)]),
+            np.concatenate([part.scores for part in lists]),
+            (len(answered), len(self.item_names)),
+        )
+
+
+def ingest(sources: Sequence[Source], settings: Settings, progress: Progress) -> Sitting:
+    exams: dict[str, Exam] = {}
+    copies: dict[str, str] = {}
+    first_with: dict[str, str] = {}
+    for source in (source for source in sources if source.role == "responses"):
+        if (original := first_with.setdefault(source.sha256, source.name)) != source.name:
+            copies[source.name] = original
+            continue
+        progress(f"Reading {source.name}")
+        exams[source.name] = exam = read_exam(source.path, settings.responses.build())
+        if exam.sha256 != source.sha256:
+            raise InputError(f"{source.path} changed while it was read. Run again when it is complete.")
+    return Sitting(exams, settings, copies)
+
+
+def _joined_tables(tables: Sequence[Ints | Floats], columns: Sequence[Ints], width: int) -> Ints | Floats:
+    absent = np.nan if tables[0].dtype.kind == "f" else NOT_PRESENTED
+    joined: NDArray[Any] = np.full((sum(map(len, tables)), width), absent, tables[0].dtype)
+    start = 0
+    for table, places in zip(tables, columns, strict=True):
+        joined[start : start + len(table), places] = table
+        start += len(table)
+    return joined

@@ -1,0 +1,132 @@
+"""The files that a calibration leaves."""
+
+import json
+import math
+from collections import Counter
+from dataclasses import asdict, dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from irt_adapters.parameters import write_covariance, write_items
+from irt_adapters.tables import write_table
+from irt_adapters.warehouse import content_hash
+from irt_pipeline.flags import flags_frame
+from irt_pipeline.report import ReportContent, write_report
+from irt_pipeline.settings import Settings
+from irt_pipeline.steps.analysis import Analysis
+from irt_pipeline.steps.populations import to_json
+
+ITEMS, COVARIANCE, SUMMARY = "items.csv", "covariance.csv", "summary.json"
+_UNCONVERGED_ITEMS = "unconverged-items.csv"
+# The summary comes last: where it is, the rest are complete.
+RESULT_FILES = (
+    ITEMS,
+    _UNCONVERGED_ITEMS,
+    COVARIANCE,
+    "scores.csv",
+    "rejects.csv",
+    "flags.csv",
+    "report.html",
+    SUMMARY,
+)
+
+Summary = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Heading:
+    """What the results are called. A programme's paths are given relative to its `folder`."""
+
+    title: str
+    run_id: str | None = None
+    folder: Path | None = None
+
+
+def settings_used(settings: Settings, folder: Path | None) -> dict[str, Any]:
+    """Every setting of a calibration, defaults included."""
+    return settings.model_dump(mode="json", exclude={"simulation", "curves"}, context=folder)
+
+
+def write_results(analysis: Analysis, folder: Path, heading: Heading) -> Summary:
+    calibration, errors, sheet = analysis.calibration, analysis.errors, analysis.sheet
+    D, settings = analysis.settings.output.D, settings_used(analysis.settings, heading.folder)
+    write_items(folder / (ITEMS if sheet else _UNCONVERGED_ITEMS), calibration, D, errors is not None)
+    if errors:
+        write_covariance(folder / COVARIANCE, errors.covariance, calibration.items, D)
+    if sheet:
+        write_table(folder / "scores.csv", sheet.table)
+    write_table(folder / "rejects.csv", analysis.sitting.rejects)
+    write_table(folder / "flags.csv", flags_frame(analysis.flags))
+    content = ReportContent(
+        title=heading.title,
+        calibration=calibration,
+        errors=errors,
+        scores=sheet.scores if sheet else None,
+        flags=analysis.flags,
+        records=analysis.sitting.records,
+        settings=settings,
+        inputs={source.name: source.sha256 for source in analysis.sources},
+        D=D,
+    )
+    write_report(folder / "report.html", content)
+    summary = {
+        "irtflow": version("irtflow"),
+        "run_id": heading.run_id,
+        **_findings(analysis),
+        "settings": settings,
+        "inputs": [{"role": s.role, "name": s.name, "sha256": s.sha256} for s in analysis.sources],
+        "outputs": {name: content_hash(folder / name) for name in RESULT_FILES if (folder / name).exists()},
+    }
+    (folder / SUMMARY).write_text(summary_text(summary), encoding="utf-8")
+    return summary
+
+
+def summary_text(summary: Summary) -> str:
+    return json.dumps(_finite(summary), indent=2, ensure_ascii=False, allow_nan=False) + "\n"
+
+
+def _findings(analysis: Analysis) -> Summary:
+    calibration, errors, sheet = analysis.calibration, analysis.errors, analysis.sheet
+    records = analysis.sitting.records
+    groups = [to_json(group) for group in calibration.groups]
+    for group, group_errors in zip(groups, errors.groups if errors else (), strict=False):
+        group |= {f"se_{name}": se for name, se in group_errors.items()}
+    return {
+        "converged": calibration.converged,
+        "verdict": calibration.verdict,
+        "log_likelihood": calibration.log_likelihood,
+        "log_prior": calibration.log_prior,
+        "n_parameters": calibration.n_parameters,
+        "cycles": len(calibration.cycles),
+        "distance": calibration.distance,
+        "examinees": analysis.sitting.examinees,
+        "records": {"read": records.read, "accepted": records.accepted, "rejected": dict(records.rejected)},
+        "items": Counter(calibration.status),
+        "models": Counter(calibration.items.models),
+        "flags": Counter(flag.severity for flag in analysis.flags),
+        "groups": groups,
+        "population": to_json(analysis.fitted.pooled),
+        "effects": {
+            name: {"estimate": effect, "se": errors.effects.get(name) if errors else None}
+            for name, effect in calibration.effects.items()
+        },
+        "quadrature": asdict(calibration.quadrature),
+        "item_priors": [
+            {"parameter": kind, "distribution": type(prior).__name__.lower(), **asdict(prior), "items": names}
+            for kind, prior, names in calibration.priors
+        ],
+        "weight_kind": calibration.weight_kind,
+        "standard_errors": errors.method if errors else None,
+        "scores": sheet
+        and {"method": sheet.scores.method, "priors": sheet.priors, "statuses": sheet.statuses},
+    }
+
+
+def _finite(value: object) -> object:
+    """With null for NaN and infinity, which JSON lacks."""
+    if isinstance(value, dict):
+        return {key: _finite(entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(entry) for entry in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,50 @@
+"""Finding the files that a run reads, and fingerprinting them."""
+
+import glob
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from irt_adapters.warehouse import Source, content_hash
+from irt_core import InputError
+from irt_pipeline.settings import Settings
+from irt_pipeline.settings.values import relative_name
+
+
+def find_exam_files(patterns: Iterable[Path], folder: Path) -> list[Path]:
+    """In the order of the patterns, and in order of name within each."""
+    found: list[Path] = []
+    for pattern in patterns:
+        # Only what the user typed is a pattern: the programme's own folder may have [ or * in its name.
+        names = glob.glob(relative_name(pattern, folder), root_dir=folder, recursive=True)  # noqa: PTH207
+        candidates = [pattern] if pattern.is_file() else sorted(folder / name for name in names)
+        if not (files := [path for path in candidates if path.is_file()]):
+            raise InputError(f"programme.files: no file matches {pattern}.")
+        found += files
+    return list(dict.fromkeys(found))
+
+
+def reading_files(settings: Settings) -> dict[str, Path | None]:
+    return {"key": settings.responses.key, "layout": settings.responses.layout}
+
+
+def calibration_sources(
+    exams: Iterable[Path], settings: Settings, folder: Path | None = None
+) -> list[Source]:
+    calibration = settings.calibration
+    others = reading_files(settings) | {
+        "fix": calibration.fix,
+        "start": calibration.start,
+        "operations": calibration.operations,
+    }
+    return fingerprint(exams, others, folder)
+
+
+def fingerprint(
+    exams: Iterable[Path], others: Mapping[str, Path | None], folder: Path | None = None
+) -> list[Source]:
+    files = [("responses", path) for path in exams] + [(role, path) for role, path in others.items() if path]
+    for role, path in files:
+        if not path.is_file():
+            problem = "is not a regular file" if path.exists() else "does not exist"
+            raise InputError(f"The {role} file {path} {problem}. Check the path.")
+    return [Source(role, relative_name(path, folder), path, content_hash(path)) for role, path in files]
