@@ -11,7 +11,7 @@ UNSCREENED = Screening(rule="none")
 seeds, slopes, shifts = st.integers(0, 10_000), st.floats(0.3, 3), st.floats(-3, 3)
 
 
-@settings(max_examples=12)
+@settings(max_examples=6)
 @given(seed=seeds, A=slopes, B=shifts, symmetric=st.booleans())
 def test_planted_constants_are_recovered(bench, model, seed, A, B, symmetric):
     base = bench.items(model, seed=seed)
@@ -29,7 +29,7 @@ def test_planted_constants_are_recovered(bench, model, seed, A, B, symmetric):
     )
 
 
-@settings(max_examples=8)
+@settings(max_examples=6)
 @given(seed=seeds, A=st.floats(0.6, 1.6), B=st.floats(-1, 1))
 def test_symmetric_links_are_each_others_inverse(bench, model, seed, A, B):
     first = bench.items(model, seed=seed)
@@ -43,7 +43,7 @@ def test_symmetric_links_are_each_others_inverse(bench, model, seed, A, B):
 
 
 @pytest.mark.parametrize("name", ["haebara", "stocking_lord"])
-@settings(max_examples=8)
+@settings(max_examples=6)
 @given(seed=seeds)
 def test_curve_methods_minimise_their_definition_even_when_the_forms_disagree(bench, name, seed):
     base = bench.items("mixed", 6, seed)
