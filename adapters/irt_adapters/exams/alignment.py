@@ -80,8 +80,6 @@ def _layout_fault(
     if not blank_is_a_code and (shape["length"] > fields[-1].start).sum() <= len(shape) // 100:
         usual = min(longest, int(np.median(shape["length"].to_numpy())))
         return f"the layout reads to column {width}, but the lines end at column {usual}. Shorten or move it"
-    if len(shape) < _ENOUGH:
-        return ""
     if fields[-1].end == layout.extents[line] and fields[-1].width == 1:
         seen = (raw.texts[cell] for cell in np.unique(raw.cells[:1000]))
         answers = [ord(text) for text in seen if len(text) == 1 and text.isascii()]
@@ -92,7 +90,7 @@ def _layout_fault(
                 "or move it; "
                 "or, if that column holds something else, end the format with 1X or list the column as unused"
             )
-    if not blank_is_a_code and len(fields) > 1:
+    if not blank_is_a_code and len(fields) > 1 and len(shape) >= _ENOUGH:
         blank = np.array([not text.strip() for text in raw.texts])
         for edge, inner in ((fields[0], fields[1]), (fields[-1], fields[-2])):
             empty, neighbour = (blank[raw.cells[:, layout.responses.index(f)]].all() for f in (edge, inner))

@@ -44,7 +44,7 @@ def read_fixed_width(path: Path, layout: Layout, encoding: str, blank_is_a_code:
 
 
 def record_blocks(path: Path, layout: Layout, encoding: str) -> Iterator[tuple[pl.DataFrame, int]]:
-    """Frames of `line`, text0, text1, ... with a row per record, each with the number of lines read for it."""
+    """Frames of `line`, text0, text1, ... with a row per record, each with its count of lines read."""
     size, waiting = len(layout.extents), FAULTS.to_frame().drop("reason")
     for block in line_blocks(path, encoding):
         lines = pl.concat([waiting, block])

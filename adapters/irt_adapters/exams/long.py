@@ -61,9 +61,7 @@ def read_long(table: Table, roles: dict[str, int], form: ExamFormat) -> Records:
         keep(np.delete(np.arange(len(columns["id"]), dtype=np.uint32), repeats))
     starts = np.searchsorted(columns["id"], np.arange(len(ids), dtype=columns["id"].dtype))
     own = {role: texts[role].gather(columns[role][starts]) for role in ("group", "weight") if role in roles}
-    people = pl.DataFrame({"line": pl.Series(columns["line"][starts]), "id": ids, **own}).with_row_index(
-        "row"
-    )
+    people = ids.to_frame("id").with_columns(line=columns["line"][starts], **own).with_row_index("row")
     owners = people.select("row", pl.col("id").str.strip_chars()).join(stray, on="id")
     faults += [conflicts, owners.select("row", reason=pl.format("line {} of this id is faulty", "line"))]
     reasons = pl.concat(faults, how="vertical_relaxed").cast({"row": pl.UInt32}).unique("row", keep="first")

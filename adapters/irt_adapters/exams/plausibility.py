@@ -24,7 +24,7 @@ _DIGITS, _LETTERS = (
 
 
 def unknown_responses(raw: RawResponses, key: Key | None, given: Codes) -> Bools:
-    """Which texts are no response to which items, shaped as `meanings`. Raises for a fault of the whole file."""
+    """Which texts are no response to which items, shaped as `meanings`. Raises if the file is at fault."""
     if given.mark_range:
         return np.asarray(meanings(raw, key, given) == UNKNOWN)
     if raw.n_items * len(raw.texts) > _LARGEST_TABLE:

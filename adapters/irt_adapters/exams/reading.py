@@ -1,5 +1,6 @@
 """From an exam file to an `Exam`."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -96,7 +97,14 @@ def _named_by(key: Key | None, layout: Layout) -> Layout:
         return layout
     if None not in positions(layout.item_names, list(key.answers)):
         return layout
-    return replace(layout, names=tuple(key.answers))
+    names = list(key.answers)
+    by_number = sorted(names, key=lambda name: re.sub(r"[0-9]+", lambda number: number[0].zfill(9), name))
+    if names == sorted(names) != by_number:
+        raise InputError(
+            f"The key lists its items alphabetically ({listed(names, 4)}), which is unlikely to be the order "
+            "of the columns. Put it in their order, or name the items in a layout file."
+        )
+    return replace(layout, names=tuple(names))
 
 
 def _without(layout: Layout, form: ExamFormat) -> Layout:

@@ -117,7 +117,7 @@ def _faulty_fields(path: Path, records: Records) -> list[tuple[Ints, pl.Series]]
         thousands = cells.str.contains(r"^[1-9][0-9]{0,2},[0-9]{3}$")
         if commas.any() and ((commas == thousands).all() or cells.str.contains(".", literal=True).any()):
             row = commas.arg_true()[0]
-            problem = f"the comma in the weight {cells[row]} may mark decimals or thousands. Write weights as 1234.5"
+            problem = f"the comma in the weight {cells[row]} may mark thousands. Write it as in 1234.5"
             raise _stop(path, records, people["line"][row], problem)
         rows = (~(numbers(cells) >= 0).fill_null(False)).arg_true().to_numpy()
         found.append((rows, "the weight '" + cells.gather(rows) + "' is not a number from 0 up"))

@@ -11,7 +11,7 @@ import polars as pl
 
 from irt_adapters.tables.formulas import unguarded
 from irt_adapters.tables.names import folded
-from irt_adapters.tables.text import line_blocks
+from irt_adapters.tables.text import MOST_LINES_IN_A_CELL, line_blocks
 from irt_core import InputError
 
 _SEPARATORS = ("\t", ";", ",", "|")
@@ -72,7 +72,7 @@ def rows_of_text(path: Path, encoding: str, separator: str) -> Iterator[pl.DataF
         while len(starts) > 1:
             first, last = starts.pop(0), starts[0]
             text = "\n".join(texts[first : last + 1])
-            if last - first < 100 and whole.fullmatch(text):
+            if last - first <= MOST_LINES_IN_A_CELL and whole.fullmatch(text):
                 texts = texts.scatter(first, text)
                 joined += range(first + 1, starts.pop(0) + 1)
         yield block.with_columns(texts).filter(~pl.int_range(pl.len()).is_in(joined)) if joined else block

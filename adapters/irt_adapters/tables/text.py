@@ -10,7 +10,7 @@ import polars as pl
 from irt_core import InputError
 
 _BLOCK_CHARACTERS = 1 << 22
-_MOST_LINES_IN_A_CELL = 100
+MOST_LINES_IN_A_CELL = 100
 
 
 @contextmanager
@@ -52,7 +52,7 @@ def _text_blocks(path: Path, encoding: str, quoted: bool) -> Iterator[str]:
         with readable(path), path.open(encoding=encoding) as file:
             while block := file.read(_BLOCK_CHARACTERS) + file.readline():
                 if quoted and '"' in block and block.count('"') % 2:
-                    for _, line in zip(range(_MOST_LINES_IN_A_CELL), file, strict=False):
+                    for _, line in zip(range(MOST_LINES_IN_A_CELL), file, strict=False):
                         block += line
                         if line.count('"') % 2:
                             break
