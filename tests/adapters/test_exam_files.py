@@ -260,3 +260,8 @@ def test_a_key_table_lends_its_names_only_in_a_believable_order(read):
     assert (exam.item_names, dense(exam.for_scoring())) == (("q1", "q2", "q10"), [[1, 1, 0]])
     with pytest.raises(InputError, match="alphabetically"):
         read("1 ABC\n", key="item,key\nq1,A\nq10,D\nq2,B\n", format="(A2,3A1)")
+
+
+def test_summary_rows_are_not_examinees(read):
+    exam = read(WIDE + "Total,1,1,1\nMean,0.5,0.5,1\n")
+    assert (exam.ids.to_list(), exam.rejects["line"].to_list()) == (["007", "008"], [4, 5])

@@ -17,6 +17,8 @@ from irt_core.arrays import Bools, Ints
 
 # So few faulty records never stop a run.
 _FEW = 3
+# What a spreadsheet's last rows are called when they sum up the others.
+_SUMMARY = r"(?i)^\s*(grand )?(totals?|sum|mean|average):?\s*$"
 
 
 class Verdict(NamedTuple):
@@ -26,14 +28,15 @@ class Verdict(NamedTuple):
 
 
 def judge(path: Path, records: Records, key: Key | None, form: ExamFormat) -> Verdict:
-    try:
-        unknown = unknown_responses(records.responses, key, form.codes)
-    except InputError as error:
-        raise InputError(f"{path}: {str(error).removesuffix('.')}.") from error
     reasons = records.people["reason"].clone()
-    for rows, found in (_unknown_codes(path, records, unknown, key, form), *_faulty_fields(path, records)):
+
+    def blame(rows: Ints, found: pl.Series) -> None:
         if len(rows):
             reasons.scatter(rows, reasons.gather(rows).fill_null(found))
+
+    for fault in _faulty_fields(path, records):
+        blame(*fault)
+    blame(*_unknown_codes(path, records, reasons.is_null().to_numpy(), key, form))
     if "id" in records.people.columns:
         rows, found = _repeated_ids(records, reasons)
         reasons.scatter(rows, found)
@@ -55,9 +58,14 @@ def judge(path: Path, records: Records, key: Key | None, form: ExamFormat) -> Ve
 
 
 def _unknown_codes(
-    path: Path, records: Records, unknown: Bools, key: Key | None, form: ExamFormat
+    path: Path, records: Records, sound: Bools, key: Key | None, form: ExamFormat
 ) -> tuple[Ints, pl.Series]:
     raw = records.responses
+    try:
+        # Records that are faulty anyway say nothing about the file's codes.
+        unknown = unknown_responses(raw if sound.all() else raw.take(sound), key, form.codes)
+    except InputError as error:
+        raise InputError(f"{path}: {str(error).removesuffix('.')}.") from error
     if not unknown.any():
         return np.empty(0, int), pl.Series(dtype=pl.String)
     faulty = raw.translate(unknown)
@@ -86,10 +94,10 @@ def _unknown_codes(
         reason=pl.format(f"{{}} has '{{}}', which is not {expected} or a listed code", "item", "code")
     )
     # A code that recurs is a convention of the file. Rejecting its users would bias the sample.
-    sound = found.filter(records.people["reason"].gather(rows).is_null())
-    common = sound.filter(pl.len().over("code") >= max(_FEW, len(records.people) / 100))
-    if len(common) or len(sound) == len(records.people):
-        example = (common if len(common) else sound).row(0, named=True)
+    users = found.filter(sound[rows])
+    common = users.filter(pl.len().over("code") >= max(_FEW, len(records.people) / 100))
+    if len(common) or len(users) == len(records.people):
+        example = (common if len(common) else users).row(0, named=True)
         remedies = ["List it as omitted, not reached, not presented or wrong"]
         if not key and not form.codes.mark_range:
             remedies.append(
@@ -100,7 +108,7 @@ def _unknown_codes(
         remedies.append(
             "check the format or layout" if records.layout else "ignore the column or name it as the id"
         )
-        problem = f"{example['reason']}. {len(sound):,} records have such responses. {'; or '.join(remedies)}"
+        problem = f"{example['reason']}. {len(users):,} records have such responses. {'; or '.join(remedies)}"
         raise _stop(path, records, example["line"], problem, example["item_line"])
     return rows, found["reason"]
 
@@ -111,6 +119,10 @@ def _faulty_fields(path: Path, records: Records) -> list[tuple[Ints, pl.Series]]
         if role in people.columns:
             rows = (people[role].str.strip_chars() == "").arg_true().to_numpy()
             found.append((rows, pl.repeat(f"the {role} is empty", len(rows), eager=True)))
+    if "id" in people.columns:
+        rows = people["id"].str.contains(_SUMMARY).arg_true().to_numpy()
+        rows = rows[rows >= len(people) - _FEW]
+        found.append((rows, pl.repeat("this is a summary row, not an examinee", len(rows), eager=True)))
     if "weight" in people.columns:
         cells = people["weight"].str.strip_chars()
         commas = cells.str.contains(",", literal=True)
