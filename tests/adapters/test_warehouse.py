@@ -5,9 +5,11 @@ import duckdb
 import polars as pl
 import pytest
 
-from irt_adapters.warehouse import Run, Source, content_hash, open_warehouse
+from irt_adapters.tables.text import sha256
 from irt_adapters.warehouse.database import connect
 from irt_adapters.warehouse.migrations import migrate
+from irt_adapters.warehouse.runs import Run, open_warehouse
+from irt_adapters.warehouse.sources import Source
 from irt_core import InputError
 
 AWKWARD = "O'Neil\"; DROP TABLE runs; --"
@@ -22,7 +24,7 @@ def path(tmp_path):
 def run(tmp_path):
     file = tmp_path / "night.dat"
     file.write_bytes(b"001AB\r\n\n002\xe9\x00\n003BA")
-    source = Source("responses", "night.dat", file, content_hash(file))
+    source = Source("responses", "night.dat", file, sha256(file))
     return Run("first", AWKWARD, "1.0", True, -12.5, "{}", [source])
 
 

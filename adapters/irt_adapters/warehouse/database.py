@@ -13,6 +13,14 @@ from filelock import FileLock, Timeout
 from irt_core.errors import InputError
 
 _LOCK_WAIT_SECONDS = 600
+_CONFIGURATION: dict[str, Any] = {
+    # Without extensions, a file of another kind is refused and nothing is downloaded.
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    # Loads only stream through. Left alone, DuckDB would keep every row of them in memory.
+    "memory_limit": "192MB",
+    "threads": 1,
+}
 
 
 @dataclass(frozen=True)
@@ -60,11 +68,7 @@ def connect(path: Path) -> Iterator[Database]:
         raise InputError(f"Another irtflow run is holding {path}. Run again when it has ended.") from None
     with lock:
         try:
-            # Without extensions, a file of another kind is refused and nothing is downloaded.
-            connection = duckdb.connect(
-                f"duckdb:{path.absolute()}",
-                config={"autoinstall_known_extensions": False, "autoload_known_extensions": False},
-            )
+            connection = duckdb.connect(f"duckdb:{path.absolute()}", config=_CONFIGURATION)
         except duckdb.Error as error:
             raise InputError(
                 f"The warehouse {path} cannot be opened. Close any program that has it open, and check that "

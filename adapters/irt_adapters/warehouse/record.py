@@ -8,7 +8,7 @@ from irt_adapters.warehouse.database import Database
 from irt_adapters.warehouse.sources import Source
 from irt_core.errors import InputError
 
-_BATCH_BYTES = 1 << 24
+_BATCH_BYTES = 1 << 22
 
 
 def keep_file(database: Database, source: Source) -> None:

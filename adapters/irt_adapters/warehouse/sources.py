@@ -1,7 +1,6 @@
 """How a run names the files that it read."""
 
 from dataclasses import dataclass
-from hashlib import file_digest
 from pathlib import Path
 
 
@@ -13,8 +12,3 @@ class Source:
     name: str
     path: Path
     sha256: str
-
-
-def content_hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return file_digest(file, "sha256").hexdigest()

@@ -1,13 +1,15 @@
 """A programme file, from its exam files to the warehouse."""
 
+import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import replace
-from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
 
-from irt_adapters.warehouse import Run, Source, content_hash, open_warehouse
+from irt_adapters.tables.text import sha256
+from irt_adapters.warehouse.runs import Run, open_warehouse
+from irt_adapters.warehouse.sources import Source
 from irt_core import InputError
 from irt_pipeline.jobs.outcome import Outcome, calibration_outcome
 from irt_pipeline.settings import Settings
@@ -86,7 +88,7 @@ def _identify(settings: Settings, sources: Sequence[Source], folder: Path) -> st
     used = settings_used(settings, folder)
     used |= {"threads": None, "programme": used["programme"]["name"]}
     inputs = [version("irtflow"), used, [(source.role, source.name, source.sha256) for source in sources]]
-    return sha256(json.dumps(inputs).encode()).hexdigest()[:20]
+    return hashlib.sha256(json.dumps(inputs).encode()).hexdigest()[:20]
 
 
 def _holds(folder: Path, run_id: str) -> bool:
@@ -94,6 +96,6 @@ def _holds(folder: Path, run_id: str) -> bool:
     try:
         summary = json.loads((folder / SUMMARY).read_text("utf-8"))
         hashes = summary["outputs"].items()
-        return summary["run_id"] == run_id and all(content_hash(folder / name) == sha for name, sha in hashes)
+        return summary["run_id"] == run_id and all(sha256(folder / name) == sha for name, sha in hashes)
     except (FileNotFoundError, ValueError, KeyError, TypeError):
         return False

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from irt_adapters.tables import write_table
+from irt_core import InputError
 from irt_pipeline.jobs.outcome import Outcome, reading_facts, scoring_facts
 from irt_pipeline.settings import Settings
 from irt_pipeline.steps.ingest import ingest
@@ -14,6 +15,8 @@ from irt_pipeline.steps.sources import fingerprint, reading_files
 
 
 def score_file(responses: Path, items: Path, out: Path, settings: Settings, progress: Progress) -> Outcome:
+    if out.is_dir():
+        raise InputError(f"{out} is a folder. For the scores, name a file such as {out / 'scores.csv'}.")
     sources = fingerprint([responses], reading_files(settings) | {"items": items})
     inputs = [*(source.path for source in sources), *companions(items, settings.scoring)]
     rejects = f"{out.stem}.rejects.csv"

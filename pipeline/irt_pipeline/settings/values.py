@@ -16,6 +16,7 @@ from irt_core.models import item_model
 _Value = TypeVar("_Value")
 _NUMBER = r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*"
 _DISTRIBUTION = re.compile(rf"\s*(\w+)\s*\({_NUMBER},{_NUMBER}(,\s*floating\s*)?\)\s*", re.IGNORECASE)
+_RANGE = re.compile(r"(.*?)(\d+)\.\.\1(\d+)")
 _PRIORS: dict[str, type[Normal] | type[Beta]] = {
     "normal": Normal,
     "lognormal": LogNormal,
@@ -55,25 +56,22 @@ def select_items(patterns: Sequence[str], names: Sequence[str], setting: str) ->
     """The items meant by names, wildcards such as alg*, and ranges such as item1..item20."""
     chosen: list[str] = []
     for pattern in patterns:
-        first, _, last = pattern.partition("..")
-        if pattern in names:
-            found = [pattern]
-        elif first in names and last in names:
-            found = list(names[names.index(first) : names.index(last) + 1])
-        else:
-            found = [name for name in names if fnmatchcase(name, pattern)]
+        found = [pattern] if pattern in names else [name for name in names if _matches(name, pattern)]
+        ends = pattern.split("..") if _RANGE.fullmatch(pattern) and pattern not in names else []
+        if absent := [end for end in ends if end not in names]:
+            raise InputError(f"{setting}: there is no {absent[0]}. The items are {listed(names)}.")
         if not found:
             raise InputError(f"{setting}: {pattern!r} names no item. The items are {listed(names)}.")
         chosen += found
     return list(dict.fromkeys(chosen))
 
 
-def per_item(values: Sequence[_Value], names: Sequence[str], setting: str) -> list[_Value]:
-    if len(values) not in (1, len(names)):
-        raise InputError(
-            f"{setting} has {len(values)} values for {len(names)} items. Give one, or one for each."
-        )
-    return list(values) * (len(names) // len(values))
+def _matches(name: str, pattern: str) -> bool:
+    """A range goes by the numbers in the names, as the order of items in a long table is an accident."""
+    if not (ends := _RANGE.fullmatch(pattern)):
+        return fnmatchcase(name, pattern)
+    number = name.removeprefix(ends[1])
+    return name.startswith(ends[1]) and number.isdecimal() and int(ends[2]) <= int(number) <= int(ends[3])
 
 
 def relative_name(path: Path, folder: Path | None) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from irt_adapters.warehouse import Source
+from irt_adapters.warehouse.sources import Source
 from irt_core import Calibration, InputError, StandardErrors
 from irt_pipeline.flags import Flag, calibration_flags, most_serious_first
 from irt_pipeline.settings import Settings

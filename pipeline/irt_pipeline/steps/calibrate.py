@@ -7,7 +7,7 @@ from irt_adapters.parameters import read_items, read_operations
 from irt_core import Calibration, Constraints, Cycle, Form, Sample, Shared, calibrate
 from irt_pipeline.settings import Settings
 from irt_pipeline.settings.sections import CalibrationSection
-from irt_pipeline.settings.values import per_item, select_items
+from irt_pipeline.settings.values import select_items
 from irt_pipeline.steps.ingest import Sitting
 from irt_pipeline.steps.progress import Progress
 
@@ -20,11 +20,11 @@ def calibrate_sitting(sitting: Sitting, settings: Settings, progress: Progress) 
     chosen, names, max_scores = settings.calibration, sitting.item_names, settings.items.max_scores
     return calibrate(
         sitting.for_calibration(),
-        _models(chosen, names),
+        _models(chosen, sitting),
         form=Form(
             names=names,
             options=sitting.options,
-            max_scores=per_item(max_scores, names, "items.max_scores") if max_scores else None,
+            max_scores=sitting.per_item(max_scores, "items.max_scores") if max_scores else None,
         ),
         sample=Sample(
             groups=sitting.groups,
@@ -46,8 +46,9 @@ def calibrate_sitting(sitting: Sitting, settings: Settings, progress: Progress) 
     )
 
 
-def _models(chosen: CalibrationSection, names: Sequence[str]) -> list[str]:
-    models = dict(zip(names, per_item(chosen.model, names, "calibration.model"), strict=True))
+def _models(chosen: CalibrationSection, sitting: Sitting) -> list[str]:
+    names = sitting.item_names
+    models = dict(zip(names, sitting.per_item(chosen.model, "calibration.model"), strict=True))
     for patterns, model in chosen.item_models.items():
         models |= dict.fromkeys(_keyed_items(patterns, names, "calibration.item_models"), model)
     return list(models.values())

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -12,17 +12,17 @@ from numpy.typing import ArrayLike, NDArray
 
 from irt_adapters.exams import Exam, read_exam
 from irt_adapters.tables.names import positions
-from irt_adapters.warehouse import Source
+from irt_adapters.warehouse.sources import Source
 from irt_core import NOT_PRESENTED, Form, InputError, Items, SparseResponses
 from irt_core.arrays import Floats, Ints
 from irt_core.responses import ResponseMatrix
 from irt_pipeline.flags import Flag
 from irt_pipeline.report import RecordCounts
 from irt_pipeline.settings import Settings
-from irt_pipeline.settings.values import per_item
 from irt_pipeline.steps.progress import Progress
 
 Responses = Ints | Floats | SparseResponses
+_Value = TypeVar("_Value")
 
 # The readers' reasons quote ids, responses and line numbers, which have no place in a tally or a report.
 _PARTICULARS = {
@@ -60,7 +60,7 @@ class Sitting:
     def options(self) -> ArrayLike:
         """Answer options per item: as set, else as the keys and data show, else the core's default."""
         if self.settings.items.options:
-            return per_item(self.settings.items.options, self.item_names, "items.options")
+            return self.per_item(self.settings.items.options, "items.options")
         most = np.zeros(len(self.item_names), dtype=int)
         for exam in self.exams.values():
             if exam.options is not None:
@@ -107,6 +107,21 @@ class Sitting:
                 )
                 flags.append(Flag("repeated_ids", "warning", None, repeated, None, message))
         return flags
+
+    def per_item(self, values: Sequence[_Value], setting: str) -> list[_Value]:
+        """From a setting that holds one value for all the items, or one for each."""
+        count = len(self.item_names)
+        if len(values) == 1:
+            return list(values) * count
+        if any(exam.responses.starts is not None and exam.items is None for exam in self.exams.values()):
+            raise InputError(
+                f"{setting} lists a value per item, but a long table has no order of items. Give one."
+            )
+        if len(values) != count:
+            raise InputError(
+                f"{setting} has {len(values)} values for {count} items. Give one, or one for each."
+            )
+        return list(values)
 
     def aligned(self, items: Items) -> "Sitting":
         """With the columns of `items`."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from irt_adapters.parameters import read_covariance, read_items
-from irt_adapters.warehouse import content_hash
+from irt_adapters.tables.text import sha256
 from irt_core import InputError, Population
 from irt_pipeline.settings.sections import ScoringSection
 from irt_pipeline.steps.populations import Fitted, describe, from_json
@@ -37,7 +37,7 @@ def load_model(path: Path, chosen: ScoringSection, needs_prior: bool) -> Scoring
     record = _read_summary(summary)
     if chosen.summary and not record:
         raise InputError(f"scoring.summary: {summary} is not a summary that irtflow calibrate wrote.")
-    ours = record if record and content_hash(path) in record.hashes.values() else None
+    ours = record if record and sha256(path) in record.hashes.values() else None
     if ours and not ours.converged:
         raise InputError(f"{path} is from a calibration that did not converge. Use it only with --start.")
 
@@ -59,7 +59,7 @@ def load_model(path: Path, chosen: ScoringSection, needs_prior: bool) -> Scoring
     if not chosen.item_uncertainty:
         return ScoringModel(items, fitted, None)
     if not chosen.covariance and not (
-        ours and covariance.is_file() and content_hash(covariance) == ours.hashes.get(COVARIANCE)
+        ours and covariance.is_file() and sha256(covariance) == ours.hashes.get(COVARIANCE)
     ):
         raise InputError(f"scoring.item_uncertainty: name the covariances of {path} with --covariance.")
     return ScoringModel(items, fitted, read_covariance(covariance))

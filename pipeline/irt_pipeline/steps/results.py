@@ -10,7 +10,7 @@ from typing import Any
 
 from irt_adapters.parameters import write_covariance, write_items
 from irt_adapters.tables import write_table
-from irt_adapters.warehouse import content_hash
+from irt_adapters.tables.text import sha256
 from irt_pipeline.flags import flags_frame
 from irt_pipeline.report import ReportContent, write_report
 from irt_pipeline.settings import Settings
@@ -76,7 +76,7 @@ def write_results(analysis: Analysis, folder: Path, heading: Heading) -> Summary
         **_findings(analysis),
         "settings": settings,
         "inputs": [{"role": s.role, "name": s.name, "sha256": s.sha256} for s in analysis.sources],
-        "outputs": {name: content_hash(folder / name) for name in RESULT_FILES if (folder / name).exists()},
+        "outputs": {name: sha256(folder / name) for name in RESULT_FILES if (folder / name).exists()},
     }
     (folder / SUMMARY).write_text(summary_text(summary), encoding="utf-8")
     return summary

@@ -4,7 +4,8 @@ import glob
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from irt_adapters.warehouse import Source, content_hash
+from irt_adapters.tables.text import sha256
+from irt_adapters.warehouse.sources import Source
 from irt_core import InputError
 from irt_pipeline.settings import Settings
 from irt_pipeline.settings.values import relative_name
@@ -47,4 +48,4 @@ def fingerprint(
         if not path.is_file():
             problem = "is not a regular file" if path.exists() else "does not exist"
             raise InputError(f"The {role} file {path} {problem}. Check the path.")
-    return [Source(role, relative_name(path, folder), path, content_hash(path)) for role, path in files]
+    return [Source(role, relative_name(path, folder), path, sha256(path)) for role, path in files]

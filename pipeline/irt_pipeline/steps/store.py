@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from irt_adapters.parameters import items_table
-from irt_adapters.warehouse import Table
+from irt_adapters.warehouse.runs import Table
 from irt_pipeline.flags import flags_frame
 from irt_pipeline.steps.analysis import Analysis
 from irt_pipeline.steps.score import SCORE_COLUMNS, ScoreSheet
