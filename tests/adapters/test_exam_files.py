@@ -265,3 +265,11 @@ def test_a_key_table_lends_its_names_only_in_a_believable_order(read):
 def test_summary_rows_are_not_examinees(read):
     exam = read(WIDE + "Total,1,1,1\nMean,0.5,0.5,1\n")
     assert (exam.ids.to_list(), exam.rejects["line"].to_list()) == (["007", "008"], [4, 5])
+
+
+def test_options_come_from_the_key_or_the_data(read):
+    rows = "".join(f"{n},{'ABCD'[n % 4]},{'AB'[n % 2]},{'AB'[n == 0]},A\n" for n in range(200))
+    exam = read(
+        "id,four,two,easy,stated\n" + rows, key="item,key,options\nfour,A,\ntwo,A,\neasy,A,\nstated,A,5\n"
+    )
+    assert exam.options.tolist() == [4, 2, 3, 5]

@@ -16,6 +16,7 @@ from irt_core.responses import MAX_CATEGORIES
 
 # Fewer examinees than this cannot show a habit of the file.
 _ENOUGH = 10
+_ENOUGH_WRONG_ANSWERS = 50
 _LARGEST_TABLE = 30_000_000
 _DIGITS, _LETTERS = (
     [str(number) for number in range(1, MAX_CATEGORIES + 1)],
@@ -50,6 +51,13 @@ def count_options(raw: RawResponses, key: Key, given: Codes) -> Ints:
     np.add.at(chosen.T, spelt.rank("dense").to_numpy() - 1, (raw.counts * choices).T)
     distractors = (chosen >= np.maximum(chosen.sum(axis=1, keepdims=True) / 100, 1)).sum(axis=1)
     seen = np.maximum(distractors + [len(right) for right in key.answers.values()], 2)
+    # A few wrong answers cannot show every option, so such an item has at least the file's usual number.
+    shown = keyed(raw, key) & (chosen.sum(axis=1) >= _ENOUGH_WRONG_ANSWERS)
+    given_anywhere = set(spelt.filter((raw.counts * choices).sum(axis=0, where=keyed(raw, key)[:, None]) > 0))
+    in_use = {text for text in given_anywhere.union(*key.answers.values()) if len(text) == 1}
+    seen = np.where(
+        shown, seen, np.maximum(seen, int(np.median(seen[shown])) if shown.any() else len(in_use))
+    )
     return np.array([key.options.get(name, count) for name, count in zip(raw.item_names, seen, strict=True)])
 
 
