@@ -1,6 +1,7 @@
 """Set up .venv from the lock file, then run the checks or an irtflow command in it.
 
 python3 manage.py check        ruff, mypy, import-linter and the tests
+python3 manage.py benchmark    timings beside other programs; see --help
 python3 manage.py lock         rewrite requirements.lock from pyproject.toml
 python3 manage.py ARGS...      irtflow ARGS...
 """
@@ -41,6 +42,8 @@ def main(arguments: list[str]) -> None:
         for check in CHECKS:
             print(f"$ {check}", flush=True)
             run(check.split())
+    elif arguments[:1] == ["benchmark"]:
+        run(["python", "-m", "benchmarks", *arguments[1:]])
     elif arguments != ["lock"]:
         run(["irtflow", *arguments], Path.cwd())
 

@@ -13,8 +13,10 @@ from irt_core.curves import (
     total_information,
     true_score,
 )
+from irt_core.equating import equate
 from irt_core.errors import InputError
 from irt_core.items import Items
+from irt_core.linking import link
 from irt_core.models import MODELS
 from irt_core.quadrature import Population, Quadrature
 from irt_core.responses import CREDITED_OMIT, NOT_PRESENTED, SparseResponses
@@ -55,6 +57,8 @@ __all__ = [
     "calibrate",
     "conditional_score_distribution",
     "domain_score",
+    "equate",
+    "link",
     "plausible_values",
     "random_items",
     "relative_efficiency",

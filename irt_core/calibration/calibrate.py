@@ -29,6 +29,7 @@ from irt_core.items import Items
 from irt_core.likelihood.coding import CodedResponses, answer_options
 from irt_core.likelihood.design import Design
 from irt_core.likelihood.workers import start_workers
+from irt_core.models.base import ASYMPTOTES
 from irt_core.quadrature import Population, Quadrature
 from irt_core.responses import Responses, checked
 
@@ -36,6 +37,7 @@ _VERDICTS = {
     "converged": "Converged: the estimates are about {distance:.0e} from the optimum.",
     "max_cycles": "Not converged: the cycles ran out about {distance:.0e} from the optimum. Allow more, or add priors.",
     "stalled": "Not converged: no step improves the fit, about {distance:.0e} from the optimum. Add priors.",
+    "degenerate": "Not converged: a group's variance runs off to 0 or infinity. Check the keys and the groups.",
     "not_a_peak": "Not converged: the likelihood has no single peak here. Use a simpler model, or add priors or data.",
 }
 
@@ -104,7 +106,7 @@ def _warm_start(items: Items, earlier: Items | None, constraints: Constraints) -
     known, fixed = params_by_name(earlier), fixed_items(items, constraints)
     starts, reused = [family.params.copy() for family in items.families], 0
     for family, params in zip(items.families, starts, strict=True):
-        asymptotes = np.isin(family.model.roles, ("guessing", "upper"))
+        asymptotes = np.isin(family.model.roles, ASYMPTOTES)
         for member, position in enumerate(family.positions):
             model, values = known.get(items.names[position], (None, params[member]))
             if model == family.model and not fixed[position]:

@@ -14,6 +14,8 @@ from irt_core.likelihood.workers import Workers
 _RESPONSES_PER_ITEM = 3000
 # A matrix is worth this many passes over the data, and any matrix under _CHEAP multiplications is.
 _WORTH_PASSES, _CHEAP = 20, 4e9
+# A variance this large may be infinite, but for rounding.
+_FLAT = 100.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +44,10 @@ class Curvature:
         # Histogram weights can be tiny, and near the end a doubt about concavity must not be rounding.
         delicate = bool(point.objective.start.barrier)
         newton = self._invert(point, exact=delicate)
-        doubtful = not newton.concave and np.abs(newton.inverse @ point.gradient).max() < 0.01
+        flat = (
+            not newton.concave or np.diag(newton.inverse)[~point.objective.asymptotes].max(initial=0) > _FLAT
+        )
+        doubtful = flat and np.abs(newton.inverse @ point.gradient).max(initial=0) < 0.01
         return self._invert(point, exact=True) if doubtful and not delicate else newton
 
     def _invert(self, point: Point, exact: bool) -> Newton:

@@ -9,27 +9,33 @@ from irt_core.arrays import Floats
 from irt_core.calibration.constraints import fixed_items
 from irt_core.calibration.curvature import Curvature
 from irt_core.calibration.expectation import Batches
-from irt_core.calibration.identification import check_connected, check_enough_items, runaways
+from irt_core.calibration.identification import (
+    check_connected,
+    check_enough_items,
+    least_determined,
+    runaways,
+)
 from irt_core.calibration.objective import Estimates, Objective, Point
-from irt_core.calibration.optimiser import Ascent, Goal, maximise
+from irt_core.calibration.optimiser import Ascent, Climb, Goal
 from irt_core.calibration.options import Cycle, Estimation
 from irt_core.calibration.priors import LogNormal
-from irt_core.calibration.screening import params_by_name
 from irt_core.calibration.problem import Problem
 from irt_core.calibration.results import SetAside
+from irt_core.calibration.screening import params_by_name
 from irt_core.errors import InputError
 from irt_core.items import Items
 from irt_core.likelihood.workers import Workers
 from irt_core.quadrature import Population
 
 _ROUGH = Goal(tolerance=0.05, max_cycles=12, rough=True)
-_ROUGH_RESPONSES_PER_ITEM, _MOST_THINNING = 4000, 25
+_ROUGH_RESPONSES_PER_ITEM, _LEAST_THINNING, _MOST_THINNING = 4000, 4, 25
 # Below this many multiplications per node, single precision saves nothing.
 _ALWAYS_PRECISE = 2e4
 # An item is a runaway once it has looked like one for this many cycles running.
 _RUNAWAY_CYCLES = 3
 _RESTART_TILTS = (0.5, -0.5)
-_WIDEST_POPULATION = 30.0
+# A population's standard deviation beyond these is on its way to 0 or to infinity.
+_NARROWEST, _WIDEST = 0.05, 30.0
 _FIRST_BARRIER, _BARRIER_FALL, _LAST_BARRIER = 3e-5, 0.1, 1e-10
 
 
@@ -50,6 +56,7 @@ class Fitting:
     def run(self, estimates: Estimates, warm: bool) -> Ascent:
         estimates = self._regrid(estimates) or estimates
         thinning = min(self.problem.thinning(_ROUGH_RESPONSES_PER_ITEM), _MOST_THINNING)
+        thinning = thinning if thinning >= _LEAST_THINNING else 1
         if not warm and (thinning > 1 or self.estimation.quadrature is None):
             problem = self.problem
             sample = (
@@ -61,16 +68,16 @@ class Fitting:
             estimates = rough.objective.estimates(rough)
             estimates = self._regrid(estimates) or estimates
         may_reflect = not (self.problem.constraints.values or warm)
+        goal = Goal(self.estimation.tolerance, self.estimation.max_cycles)
         while True:
-            remaining = max(self.estimation.max_cycles - len(self.cycles), 1)
-            ascent, lost = self._ascend(estimates, self.everyone, Goal(self.estimation.tolerance, remaining))
+            ascent, lost = self._ascend(estimates, self.everyone, goal)
             estimates = ascent.point.objective.estimates(ascent.point)
             if lost:
                 estimates = self._restart_or_set_aside(estimates, lost)
-            elif len(self.cycles) >= self.estimation.max_cycles and ascent.stop != "converged":
+            elif ascent.stop == "max_cycles":
                 return ascent
-            elif max(group.sd for group in estimates.groups) > _WIDEST_POPULATION:
-                return replace(ascent, stop="not_a_peak")
+            elif not all(_NARROWEST < group.sd < _WIDEST for group in estimates.groups):
+                return replace(ascent, stop="degenerate")
             elif may_reflect and self._upside_down(estimates.items):
                 estimates, may_reflect = _reflect(estimates), False
             elif finer := self._regrid(estimates):
@@ -112,18 +119,23 @@ class Fitting:
                 "under a log-normal prior, or fixed thresholds out of order. Change the start or the constraints."
             )
         curvature = None if goal.rough else Curvature.if_affordable(start, batches, self.workers)
-        ascent = maximise(objective, evaluate, start, curvature, goal, watch)
+        ascent = Climb(start, evaluate, curvature, goal).run(watch)
         if goal.rough:
             return ascent, {}
         lost = runaways(ascent.point, finished=ascent.stop != "interrupted")
         if ascent.stop == "interrupted":
             lost = {name: reason for name, reason in lost.items() if suspects[name] >= _RUNAWAY_CYCLES}
+        elif not lost and ascent.stop != "converged" and ascent.newton:
+            lost = least_determined(ascent.point, np.diag(ascent.newton.inverse))
         return ascent, lost
 
     def _restart_or_set_aside(self, estimates: Estimates, lost: dict[str, SetAside]) -> Estimates:
         """A 3PL item can run off down a side valley, so it first starts again, rising and then falling."""
         self._restarts.update(lost.keys())
-        starts, params = params_by_name(self.cold), [family.params.copy() for family in estimates.items.families]
+        starts, params = (
+            params_by_name(self.cold),
+            [family.params.copy() for family in estimates.items.families],
+        )
         for family, values in zip(estimates.items.families, params, strict=True):
             for member, position in enumerate(family.positions):
                 if (name := estimates.items.names[position]) not in lost:

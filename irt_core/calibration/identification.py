@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from irt_core.arrays import Bools, Ints
+from irt_core.arrays import Bools, Floats, Ints
 from irt_core.calibration.constraints import fixed_items
 from irt_core.calibration.objective import Objective, Point
 from irt_core.calibration.problem import Problem
@@ -14,6 +14,8 @@ from irt_core.likelihood.design import Cohort
 _CHUNK = 4096
 # With D = 1. No real item is this steep, this uncertain when abilities are known, or this far out.
 _STEEPEST, _LARGEST_ERROR, _FURTHEST = 20.0, 100.0, 1000.0
+# A standard error that, in a fit without a peak, marks the item at fault.
+_UNDETERMINED = 10.0
 
 _TOO_STEEP = SetAside(
     "not_identified",
@@ -92,6 +94,18 @@ def runaways(point: Point, finished: bool) -> dict[str, SetAside]:
         for reason, faulty in faults:
             found |= {items.names[position]: reason for position in family.positions[faulty]}
     return found
+
+
+def least_determined(point: Point, variances: Floats) -> dict[str, SetAside]:
+    """The item to blame for a fit that found no peak, if one's curve is all but undetermined."""
+    objective = point.objective
+    variances = np.where(objective.asymptotes, 0, variances)
+    worst = int(variances.argmax())
+    for family, term in zip(objective.start.items.families, objective.parameters.terms, strict=False):
+        if term.own.start <= worst < term.own.stop and variances[worst] > _UNDETERMINED**2:
+            member = np.nonzero(term.free)[0][worst - term.own.start]
+            return {objective.start.items.names[family.positions[member]]: _NO_LIMIT}
+    return {}
 
 
 def _join_by_examinees(part: Ints, problem: Problem, cohort: Cohort, usable: Bools) -> None:

@@ -50,7 +50,9 @@ class Information:
 class _ScoreMap:
     """At each node, the sparse matrix from a cohort's features to its complete-data scores."""
 
-    def __init__(self, table_rows: sparse.csr_array, cells: sparse.csr_array, slopes: Floats, dtype: DTypeLike) -> None:
+    def __init__(
+        self, table_rows: sparse.csr_array, cells: sparse.csr_array, slopes: Floats, dtype: DTypeLike
+    ) -> None:
         mixtures = table_rows.tocoo()
         reached = cells[mixtures.col].tocoo()
         width = table_rows.shape[0]
@@ -75,7 +77,9 @@ class _ScoreMap:
         entries = (self.values[nodes].reshape(-1), (self.columns + offsets * self.width).reshape(-1), starts)
         side_by_side = sparse.csr_array(entries, (count * size, count * self.width))
         half = (side_by_side @ moments.reshape(-1, self.width)).reshape(count, size, self.width)
-        adder = sparse.coo_array((entries[0], (np.tile(self._rows, count), entries[1])), (size, count * self.width))
+        adder = sparse.coo_array(
+            (entries[0], (np.tile(self._rows, count), entries[1])), (size, count * self.width)
+        )
         return np.asarray(adder.tocsr() @ np.swapaxes(half, 1, 2).reshape(-1, size))
 
     def sum_entries(self, values: Floats) -> Floats:

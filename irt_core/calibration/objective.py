@@ -15,11 +15,13 @@ from irt_core.calibration.problem import Problem
 from irt_core.items import Items
 from irt_core.likelihood.coding import split_rows, stack_rows
 from irt_core.likelihood.workers import Workers
-from irt_core.models.base import Term, weighted_sum
+from irt_core.models.base import ASYMPTOTES, Term, weighted_sum
 from irt_core.quadrature import Population, Quadrature
 
 # The relative rounding error of the objective, by whether the pass was precise.
 _NOISE = {True: 1e-13, False: 5e-7}
+# Working values of an asymptote: within 1e-3 of its bound, and within 1e-11.
+_VANISHING, _VANISHED = -3.0, -22.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +44,7 @@ class Point:
     value: float
     log_likelihood: float
     log_prior: LogPrior
-    gradient: Floats
+    working_gradients: list[Floats]
     tables: list[Floats]
     table_gradients: list[Floats]
     counts: list[Floats]
@@ -51,6 +53,10 @@ class Point:
     def noise(self) -> float:
         return _NOISE[self.precise] * (1 + abs(self.log_likelihood))
 
+    @cached_property
+    def gradient(self) -> Floats:
+        return self.objective.parameters.reduce(self.working_gradients)
+
     @property
     def table(self) -> Floats:
         return stack_rows(self.tables)
@@ -58,13 +64,16 @@ class Point:
     @cached_property
     def complete_information(self) -> list[Floats]:
         """Per member: the Fisher information if abilities were known, plus the priors' stiffness."""
-        parts = zip(
-            self.objective.terms, self.params, self.counts, self.tables, self.table_gradients, strict=True
-        )
-        blocks = [
-            term.complete_information(params, self.objective.nodes, *rest) for term, params, *rest in parts
-        ]
-        return [block + stiffness for block, stiffness in zip(blocks, self.log_prior.stiffness, strict=True)]
+        blocks = []
+        for index, (term, params) in enumerate(zip(self.objective.terms, self.params, strict=True)):
+            cells = (self.counts[index], self.tables[index], self.table_gradients[index])
+            block = (
+                term.complete_information(params, self.objective.nodes, *cells)
+                + self.log_prior.stiffness[index]
+            )
+            np.einsum("mpp->mp", block)[:] += term.boundary_stiffness(params, self.working_gradients[index])
+            blocks.append(block)
+        return blocks
 
     @cached_property
     def complete_inverse(self) -> BlockInverse:
@@ -95,6 +104,10 @@ class Objective:
         ]
         self.parameters = ParameterMap(equations)
         self.x0 = self.parameters.nearest([term.params for term in equations])
+        # Which free parameters are members' own asymptotes.
+        self.asymptotes = np.zeros(self.parameters.size, dtype=bool)
+        for term, loadings in zip(self.terms, self.parameters.terms, strict=True):
+            self.asymptotes[loadings.own] = (np.isin(term.roles, ASYMPTOTES) & loadings.free)[loadings.free]
         self.penalty = Penalty(items, problem.priors, problem.options, self.parameters.terms)
         self.table_rows = problem.design.table_rows(items)
 
@@ -118,8 +131,10 @@ class Objective:
         )
         slopes = [term.gradient(values, self.nodes) for term, values in terms]
         parts = zip(slopes, counts, prior.gradients, strict=True)
-        gradient = self.parameters.reduce([weighted_sum(slope, count) + pull for slope, count, pull in parts])
-        return Point(self, x, params, precise, value, log_likelihood, prior, gradient, tables, slopes, counts)
+        gradients = [weighted_sum(slope, count) + pull for slope, count, pull in parts]
+        return Point(
+            self, x, params, precise, value, log_likelihood, prior, gradients, tables, slopes, counts
+        )
 
     def distance(self, point: Point, step: Floats) -> float:
         """The largest change that a step makes in a slope, intercept, asymptote or population parameter."""
@@ -129,8 +144,14 @@ class Objective:
         changes = [np.abs(term.natural(new) - term.natural(old)).max() for term, old, new in moved]
         return float(np.nan_to_num(np.max(changes), nan=1.0))
 
+    def near_bound(self, point: Point) -> bool:
+        return bool((point.x[self.asymptotes] < 0).any())
+
     def limit(self, point: Point, step: Floats) -> Floats:
         """The step with each member's part shortened on its own, so that one wild item holds no other back."""
+        # An asymptote that has all but vanished has no curvature to keep its step in check.
+        vanishing = self.asymptotes & (point.x < _VANISHING)
+        step = np.where(vanishing, step.clip(np.clip(_VANISHED - point.x, -2, 0), 3), step)
         runs = self.parameters.runs
         starts = np.cumsum(runs) - runs
         allowed = 1.5 + 0.2 * np.maximum.reduceat(np.abs(point.x), starts)

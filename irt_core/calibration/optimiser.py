@@ -7,25 +7,31 @@ distance to the optimum.
 
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
 from irt_core.arrays import Floats
 from irt_core.calibration.curvature import Curvature, Newton
-from irt_core.calibration.objective import Objective, Point
+from irt_core.calibration.objective import Point
 from irt_core.calibration.options import Cycle
 
-Stop = Literal["converged", "max_cycles", "interrupted", "stalled", "not_a_peak"]
+Stop = Literal["converged", "max_cycles", "interrupted", "stalled", "not_a_peak", "degenerate"]
 
 _MEMORY = 20
 # The observed information takes over within this distance, or after this many cycles without it.
-_NEAR, _PATIENCE = 0.1, 8
+_NEAR, _PATIENCE = 0.05, 14
 # It is computed afresh when the parameters have moved this far, or progress has been slow this long.
 _STALE, _SLOW_CYCLES = 0.15, 4
 # A step must be this many times under the tolerance, as the curvature behind it is not exact.
 _NEWTON_MARGIN, _QUASI_NEWTON_MARGIN = 2, 20
+# Beside a flat curved ridge the Newton step is short, and on it long. So where some variance is above
+# this, or an asymptote is sinking to its bound, the step must stay short for this many cycles.
+_FLAT, _CONFIRMATIONS = 4.0, 3
+# A climb that gains less than this in so many cycles is on a ridge.
+_NO_GAIN, _RIDGE_CYCLES = 1e-6, 30
+_SHORT_STRIDE = 0.01
 
 
 @dataclass(frozen=True)
@@ -41,69 +47,112 @@ class Ascent:
     point: Point
     stop: Stop
     distance: float
+    # The last observed information used, if any.
+    newton: Newton | None
 
 
-def maximise(
-    objective: Objective,
-    evaluate: Callable[[Floats, bool], Point | None],
-    start: Point,
-    curvature: Curvature | None,
-    goal: Goal,
-    watch: Callable[[Point, Cycle], bool],
-) -> Ascent:
-    """`watch` sees every cycle and interrupts by returning True. Without `curvature` there is no Newton step."""
-    point, newton = start, None
-    history: deque[tuple[Floats, Floats]] = deque(maxlen=_MEMORY)
-    distances: list[float] = []
-    target = goal.tolerance / (1 if goal.rough else _NEWTON_MARGIN if curvature else _QUASI_NEWTON_MARGIN)
-    precise, distance = start.precise, np.inf
-    for _ in range(goal.max_cycles):
-        step = _direction(point, history, newton)
-        distance = objective.distance(point, step)
-        if curvature and _needs_curvature(point, newton, distance, distances, target):
-            newton = curvature.at(point)
-            history.clear()
-            distances.clear()
-            step = _direction(point, history, newton)
-            distance = objective.distance(point, step)
-        if watch(point, Cycle(point.value, distance)):
-            return Ascent(point, "interrupted", distance)
-        if distance < target and (point.precise or goal.rough):
-            return Ascent(point, "converged" if newton is None or newton.concave else "not_a_peak", distance)
+@dataclass(eq=False)
+class Climb:
+    """One search from one starting point."""
+
+    point: Point
+    evaluate: Callable[[Floats, bool], Point | None]
+    # Without it there is no Newton step.
+    curvature: Curvature | None
+    goal: Goal
+    newton: Newton | None = None
+    history: deque[tuple[Floats, Floats]] = field(default_factory=lambda: deque(maxlen=_MEMORY))
+    cycles: list[Cycle] = field(default_factory=list)
+    # The cycle in which the observed information was last computed.
+    refreshed: int = 0
+
+    def __post_init__(self) -> None:
+        margin = 1 if self.goal.rough else _NEWTON_MARGIN if self.curvature else _QUASI_NEWTON_MARGIN
+        self._target, self._precise = self.goal.tolerance / margin, self.point.precise
+
+    def run(self, watch: Callable[[Point, Cycle], bool]) -> Ascent:
+        """`watch` sees every cycle, and interrupts by returning True."""
+        stop: Stop | None = None
+        while stop is None:
+            step, distance = self._next_step()
+            if self.curvature and self._needs_curvature(distance):
+                self.newton, self.refreshed = self.curvature.at(self.point), len(self.cycles)
+                self.history.clear()
+                step, distance = self._next_step()
+            self.cycles.append(Cycle(self.point.value, distance))
+            stop = (
+                "interrupted"
+                if watch(self.point, self.cycles[-1])
+                else self._verdict(step) or self._advance(step)
+            )
+        return Ascent(self.point, stop, distance, self.newton)
+
+    def _next_step(self) -> tuple[Floats, float]:
+        step = _direction(self.point, self.history, self.newton)
+        return step, self.point.objective.distance(self.point, step)
+
+    def _needs_curvature(self, distance: float) -> bool:
+        point, newton, age = self.point, self.newton, len(self.cycles) - self.refreshed
+        if newton and newton.x is point.x:
+            return False
+        if point.objective.start.barrier:
+            # A barrier's curvature changes with every step.
+            return True
+        if newton is None:
+            return distance < max(_NEAR, self._target) or age >= _PATIENCE
+        if not newton.concave:
+            return age > 1 or distance < self._target
+        # The flatter the peak, the less it takes to change its curvature.
+        moved = np.abs(point.x - newton.x)[~point.objective.asymptotes].max(initial=0)
+        stale = distance < self._target and moved * self._flatness() ** 2 > _STALE
+        return bool(stale or (age >= _SLOW_CYCLES and distance > self.cycles[-_SLOW_CYCLES].distance / 20))
+
+    def _flatness(self) -> float:
+        variances = np.diag(self.newton.inverse)[~self.point.objective.asymptotes] if self.newton else ()
+        return float(np.max(variances, initial=1))
+
+    def _verdict(self, step: Floats) -> Stop | None:
+        point, cycles = self.point, self.cycles
+        if cycles[-1].distance < self._target and (point.precise or self.goal.rough):
+            if self.newton and not self.newton.concave:
+                # An asymptote that is climbing back from 0 moves little at first, but in long strides.
+                if np.abs(point.objective.limit(point, step)).max() < _SHORT_STRIDE:
+                    return "not_a_peak"
+            else:
+                doubtful = not self.goal.rough and (
+                    self._flatness() > _FLAT or point.objective.near_bound(point)
+                )
+                needed = _CONFIRMATIONS if doubtful else 1
+                if sum(cycle.distance < self._target for cycle in cycles[-needed:]) == needed:
+                    return "converged"
+        gain = point.value - cycles[-_RIDGE_CYCLES].log_posterior if len(cycles) > _RIDGE_CYCLES else np.inf
+        if point.precise and abs(gain) < _NO_GAIN and self._flatness() > _FLAT:
+            return "not_a_peak"
+        return "max_cycles" if len(cycles) >= self.goal.max_cycles else None
+
+    def _advance(self, step: Floats) -> Stop | None:
+        """Move uphill, or else drop whatever may have misled the step."""
+        point, distance = self.point, self.cycles[-1].distance
+        fresh = self.refreshed == len(self.cycles) - 1
+        rate = (
+            (0.1 if self.newton else 1) if fresh else min(distance / max(self.cycles[-2].distance, 1e-300), 1)
+        )
         # Turn precise when the coming point is expected to be the last.
-        rate = min(distance / distances[-1], 1) if distances else 0.1 if newton else 1
-        precise = precise or (not goal.rough and 2 * distance * rate < max(target, 4e-5))
-        distances.append(distance)
-        better = _line_search(objective, evaluate, point, step, precise)
-        if better is not None:
+        self._precise |= not self.goal.rough and 2 * distance * rate < max(self._target, 4e-5)
+        if better := _line_search(self.evaluate, point, step, self._precise):
             moved, change = better.x - point.x, point.gradient - better.gradient
             if moved @ change > 1e-3 * (moved @ point.gradient):
-                history.append((moved, change))
-            point = better
-        elif history:
-            history.clear()
-        elif not point.precise and not goal.rough:
-            point, precise = evaluate(point.x, True) or point, True
-        elif newton and newton.x is not point.x:
-            newton, distances = None, [np.inf] * _PATIENCE
-        else:
-            return Ascent(point, "stalled", distance)
-    return Ascent(point, "max_cycles", distance)
-
-
-def _needs_curvature(
-    point: Point, newton: Newton | None, distance: float, past: list[float], target: float
-) -> bool:
-    if point.objective.start.barrier:
-        # A barrier's curvature changes with every step.
-        return newton is None or newton.x is not point.x
-    if newton is None:
-        return distance < _NEAR or len(past) >= _PATIENCE
-    if newton.x is point.x:
-        return False
-    slow = len(past) >= _SLOW_CYCLES and distance > past[-_SLOW_CYCLES] / 20
-    stale = not newton.concave or np.abs(point.x - newton.x).max() > _STALE
-    return bool(slow or (stale and (distance < target or not newton.concave)))
+                self.history.append((moved, change))
+            self.point = better
+        elif self.history:
+            self.history.clear()
+        elif not (point.precise or self.goal.rough):
+            self.point, self._precise = self.evaluate(point.x, True) or point, True
+        elif self.curvature and not (self.newton and self.newton.x is point.x):
+            self.newton, self.refreshed = self.curvature.at(point), len(self.cycles)
+        elif distance >= self._target:
+            return "stalled"
+        return None
 
 
 def _direction(point: Point, history: deque[tuple[Floats, Floats]], newton: Newton | None) -> Floats:
@@ -123,17 +172,16 @@ def _direction(point: Point, history: deque[tuple[Floats, Floats]], newton: Newt
 
 
 def _line_search(
-    objective: Objective,
     evaluate: Callable[[Floats, bool], Point | None],
     point: Point,
     step: Floats,
     precise: bool,
 ) -> Point | None:
-    limited = objective.limit(point, step)
+    limited = point.objective.limit(point, step)
     if limited @ point.gradient <= 0:
         limited = step * np.abs(limited).sum() / max(np.abs(step).sum(), 1e-300) / max(np.abs(step).max(), 1)
     slope, length = float(limited @ point.gradient), 1.0
-    while slope >= 0 and length > 1e-5:
+    while slope > 0 and length > 1e-5:
         trial = evaluate(point.x + length * limited, precise)
         if trial is None:
             length /= 2

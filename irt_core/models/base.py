@@ -10,6 +10,7 @@ import numpy as np
 from irt_core.arrays import Bools, Floats
 
 Role = Literal["slope", "intercept", "guessing", "upper", "other"]
+ASYMPTOTES = ("guessing", "upper")
 
 _DIFFERENCE_STEP = 1e-5
 _COMPLEX_STEP = 1e-30
@@ -69,6 +70,10 @@ class Term(ABC):
     ) -> Floats:
         """Fisher information (m, p, p) if abilities were known, given expected counts (m, K, Q)."""
         return weighted_outer(gradient, np.exp(table) * self.exposure(counts))
+
+    def boundary_stiffness(self, params: Floats, gradient: Floats) -> Floats:
+        """Curvature (m, p) to add where a parameter nears a bound and its Fisher information vanishes."""
+        return np.zeros_like(params)
 
     def complete_curvature(self, params: Floats, theta: Floats, counts: Floats) -> Floats:
         """Minus the Hessian (m, p, p) of the counts times `log_probability`."""

@@ -74,6 +74,12 @@ class Dichotomous(ThresholdModel):
         probability[:, 0] *= -1
         return right[:, :, None, :] / probability[:, None]
 
+    def boundary_stiffness(self, params: Floats, gradient: Floats) -> Floats:
+        # Near 0 an asymptote is exponential in its parameter, so the second derivative equals the first.
+        return np.asarray(
+            np.abs(gradient) * Logistic().evaluate(params)[1] * (np.arange(params.shape[1]) > 1)
+        )
+
     def _curves(self, params: Floats, theta: Floats) -> tuple[Floats, list[Floats]]:
         """Probabilities (m, 2, Q), and P(right)'s derivative in each parameter after the slope."""
         rising, falling, density = self.ogive.evaluate(params[:, :1] * theta + params[:, 1:2])

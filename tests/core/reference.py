@@ -39,7 +39,9 @@ def columns_of(values):
     for name, stem, first in [("b", "b", 1), ("slopes", "slope", 0), ("intercepts", "intercept", 0)]:
         if isinstance(values.get(name), list):
             columns |= {f"{stem}{k}": value for k, value in enumerate(values[name], start=first)}
-    return columns | {name: values[name] for name in ("a", "b", "c", "upper") if np.isscalar(values.get(name))}
+    return columns | {
+        name: values[name] for name in ("a", "b", "c", "upper") if np.isscalar(values.get(name))
+    }
 
 
 def items_of(listed):
@@ -49,7 +51,10 @@ def items_of(listed):
 
 
 def priors_of(case):
-    given = {name: PRIORS[prior["dist"]](*prior["params"]) for name, prior in (case["settings"]["priors"] or {}).items()}
+    given = {
+        name: PRIORS[prior["dist"]](*prior["params"])
+        for name, prior in (case["settings"]["priors"] or {}).items()
+    }
     return Priors(slope=given.get("a"), guessing=given.get("c"), upper=given.get("upper"))
 
 

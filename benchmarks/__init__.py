@@ -1,0 +1,1 @@
+"""Timings of irtflow beside its peers. Run with `python3 manage.py benchmark`."""
