@@ -97,6 +97,8 @@ def test_a_held_run_is_kept_but_never_current(path, run):
     store(path, replace(run, run_id="second", passed=False), [])
     assert query(path, "SELECT run_id FROM current_runs") == [("first",)]
     assert query(path, "SELECT outcome FROM runs WHERE run_id = 'second'") == [("held",)]
+    with pytest.raises(InputError, match="another outcome"):
+        store(path, replace(run, run_id="second"), scores(2.0))
 
 
 def test_an_interrupted_run_leaves_nothing(path, run):

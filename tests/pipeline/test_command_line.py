@@ -35,7 +35,8 @@ def test_every_flag_is_a_setting():
 def test_flags_beat_set_which_beats_the_file(exam):
     Path("kept").mkdir()
     Path("kept/settings.toml").write_text(
-        '\ufeff[calibration]\r\nmodel = "rasch"\r\ntolerance = 0.1\r\nmax_cycles = 77\r\nstart = "../true_items.csv"',
+        '\ufeff[calibration]\r\nmodel = "rasch"\r\ntolerance = 0.1\r\nmax_cycles = 77\r\n'
+        'start = "../true_items.csv"',
         encoding="utf-8",
         newline="",
     )

@@ -96,6 +96,20 @@ def test_the_omit_rule_orders_the_scores(here):
     assert thetas[0] < thetas[1] < thetas[2]
 
 
+def test_the_credit_for_an_omit_does_not_depend_on_the_batch(here):
+    irtflow("simulate --out . --shape fixed --length 10 --examinees 1000")
+    lines = Path("responses.dat").read_text().splitlines()
+    lines[0] = lines[0][:-10] + "A.B.A.B.AB"
+    Path("responses.dat").write_text("\n".join(lines))
+    Path("one.dat").write_text(lines[0])
+    reading = "--layout responses.layout.toml --key responses.key.txt"
+    irtflow(f"calibrate responses.dat {reading} --omit credit --set items.options=6 --out out")
+    score = f"score one.dat {reading} --items out/items.csv --out scores.csv"
+    irtflow(f"{score} --omit credit")
+    assert_frame_equal(table("scores.csv"), table("out/scores.csv").head(1))
+    assert "missing.omitted is wrong, but the calibration had credit" in irtflow(score)
+
+
 def test_score_never_writes_over_what_it_reads(exam):
     irtflow("calibrate responses.csv --model 2pl --out out")
     for target in ("responses.csv", "out/items.csv", "out/summary.json"):

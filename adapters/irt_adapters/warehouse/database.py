@@ -74,6 +74,9 @@ def connect(path: Path) -> Iterator[Database]:
                 f"The warehouse {path} cannot be opened. Close any program that has it open, and check that "
                 f"it is a DuckDB file. DuckDB says: {error}"
             ) from None
-        with connection:
-            connection.execute("SET enable_progress_bar = false")
-            yield Database(connection)
+        try:
+            with connection:
+                connection.execute("SET enable_progress_bar = false")
+                yield Database(connection)
+        except duckdb.IOException as error:
+            raise OSError(f"The warehouse {path} cannot be written: {error}") from error

@@ -12,6 +12,7 @@ from irt_adapters.warehouse.database import Database, connect
 from irt_adapters.warehouse.migrations import migrate
 from irt_adapters.warehouse.record import keep_file
 from irt_adapters.warehouse.sources import Source
+from irt_core.errors import InputError
 
 Table = Literal["items", "item_parameters", "populations", "flags", "scores", "score_measures", "rejects"]
 
@@ -44,7 +45,15 @@ class Warehouse:
         A run that is stored already adds no rows; if another has superseded it, it is published again.
         """
         with self.database.transaction():
-            if not self.database.execute("SELECT 1 FROM runs WHERE run_id = $1", run.run_id):
+            stored = self.database.execute(
+                "SELECT outcome = 'passed' FROM runs WHERE run_id = $1", run.run_id
+            )
+            if stored and stored[0][0] != run.passed:
+                raise InputError(
+                    f"Run {run.run_id} had another outcome when it was stored, so its convergence is too "
+                    "delicate to trust. Change the tolerance, the priors or the model."
+                )
+            if not stored:
                 self._add(run)
                 for table, rows in tables:
                     self.database.append(table, rows.with_columns(run_id=pl.lit(run.run_id)))

@@ -42,9 +42,9 @@ def show_outcome(outcome: "Outcome") -> None:
         rows.append((flag.severity.capitalize(), text, _SEVERITY_STYLES[flag.severity]))
     if len(outcome.flags) > _FLAGS_SHOWN:
         rows.append(("", f"... and {len(outcome.flags) - _FLAGS_SHOWN:,} more", ""))
-    if outcome.written:
-        names = ", ".join(path.name for path in outcome.written)
-        rows.append(("Wrote", f"{names} in {outcome.written[0].parent}", "bold"))
+    if written := outcome.written:
+        several = f"{', '.join(path.name for path in written)} in {written[0].parent}"
+        rows.append(("Wrote", several if len(written) > 1 else str(written[0]), "bold"))
 
     table = Table.grid(padding=(0, 2))
     table.add_column(no_wrap=True)

@@ -23,7 +23,7 @@ from irt_core import (
 from irt_core.arrays import Floats
 from irt_pipeline.jobs.outcome import Outcome
 from irt_pipeline.settings import Settings
-from irt_pipeline.steps.item_file import companions, load_model
+from irt_pipeline.steps.item_file import ItemFile, companions
 from irt_pipeline.steps.outputs import staging
 from irt_pipeline.steps.populations import choose_prior
 from irt_pipeline.steps.score import ScoringModel, scale_columns, score_columns
@@ -40,7 +40,7 @@ def tabulate_curves(file: Path, out: Path, settings: Settings) -> Outcome:
     sources = fingerprint([], {"items": file, "comparison": settings.curves.against})
     inputs = [*(source.path for source in sources), *companions(file, settings.scoring)]
     with staging(out, (_TEST, _ITEMS, _SUMMED), inputs) as outputs:
-        model = load_model(file, settings.scoring, needs_prior=True)
+        model = ItemFile.open(file, settings).model(needs_prior=True)
         items, theta = model.items, Quadrature(*settings.curves.grid).nodes.round(12)
         test = _test_curves(items, theta, settings)
         write_table(outputs.stage / _TEST, test)

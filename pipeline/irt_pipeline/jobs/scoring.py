@@ -4,10 +4,11 @@ from pathlib import Path
 
 from irt_adapters.tables import write_table
 from irt_core import InputError
+from irt_pipeline.flags import most_serious_first
 from irt_pipeline.jobs.outcome import Outcome, reading_facts, scoring_facts
 from irt_pipeline.settings import Settings
 from irt_pipeline.steps.ingest import ingest
-from irt_pipeline.steps.item_file import companions, load_model
+from irt_pipeline.steps.item_file import ItemFile, companions
 from irt_pipeline.steps.outputs import staging
 from irt_pipeline.steps.progress import Progress
 from irt_pipeline.steps.score import score_sitting, uses_prior
@@ -21,7 +22,8 @@ def score_file(responses: Path, items: Path, out: Path, settings: Settings, prog
     inputs = [*(source.path for source in sources), *companions(items, settings.scoring)]
     rejects = f"{out.stem}.rejects.csv"
     with staging(out.parent, (rejects, out.name), inputs) as outputs:
-        model = load_model(items, settings.scoring, uses_prior(settings.scoring))
+        item_file = ItemFile.open(items, settings)
+        model = item_file.model(uses_prior(settings.scoring))
         sitting = ingest(sources, settings, progress)
         sheet = score_sitting(sitting, model, settings, progress)
         progress("Writing the scores")
@@ -30,4 +32,6 @@ def score_file(responses: Path, items: Path, out: Path, settings: Settings, prog
             write_table(outputs.stage / rejects, sitting.rejects)
         facts = reading_facts(sitting) | scoring_facts(sheet)
         headline = f"Scored on {model.items.usable.sum():,} items from {items}."
-        return Outcome(headline, facts, outputs.publish(), sitting.flags())
+        return Outcome(
+            headline, facts, outputs.publish(), most_serious_first([*item_file.flags(), *sitting.flags()])
+        )

@@ -95,7 +95,7 @@ class ResponsesSection(Buildable):
     codes: CodesSection = CodesSection()
 
     def build(self) -> ExamFormat:
-        return ExamFormat(**dict(self, codes=self.codes.build()))
+        return ExamFormat(**self.model_dump(exclude={"codes"}), codes=self.codes.build())
 
 
 class MissingSection(Section):

@@ -39,7 +39,8 @@ def analyse(sources: Sequence[Source], settings: Settings, progress: Progress) -
         if settings.calibration.standard_errors:
             progress("Computing standard errors")
             errors = calibration.standard_errors()
-        model = ScoringModel(calibration.items, fitted, errors.covariance if errors and uncertain else None)
+        covariance = errors.covariance if errors and uncertain else None
+        model = ScoringModel(calibration.items, fitted, covariance, sitting.options)
         sheet = score_sitting(sitting, model, settings, progress)
     flags = most_serious_first([*calibration_flags(calibration, errors, settings.output.D), *sitting.flags()])
     return Analysis(settings, sources, sitting, calibration, fitted, flags, errors, sheet)

@@ -23,7 +23,7 @@ def calibrate_sitting(sitting: Sitting, settings: Settings, progress: Progress) 
         _models(chosen, sitting),
         form=Form(
             names=names,
-            options=sitting.options,
+            options=list(sitting.options.values()),
             max_scores=sitting.per_item(max_scores, "items.max_scores") if max_scores else None,
         ),
         sample=Sample(

@@ -4,24 +4,23 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from irt_adapters.exams import Exam, read_exam
 from irt_adapters.tables.names import positions
 from irt_adapters.warehouse.sources import Source
-from irt_core import NOT_PRESENTED, Form, InputError, Items, SparseResponses
+from irt_core import Form, InputError, Items
 from irt_core.arrays import Floats, Ints
-from irt_core.responses import ResponseMatrix
 from irt_pipeline.flags import Flag
 from irt_pipeline.report import RecordCounts
 from irt_pipeline.settings import Settings
+from irt_pipeline.steps.joining import Responses, joined
 from irt_pipeline.steps.progress import Progress
 
-Responses = Ints | Floats | SparseResponses
 _Value = TypeVar("_Value")
 
 # The readers' reasons quote ids, responses and line numbers, which have no place in a tally or a report.
@@ -57,16 +56,18 @@ class Sitting:
         return np.concatenate(weights) if weights else None
 
     @property
-    def options(self) -> ArrayLike:
+    def options(self) -> dict[str, int]:
         """Answer options per item: as set, else as the keys and data show, else the core's default."""
         if self.settings.items.options:
-            return self.per_item(self.settings.items.options, "items.options")
+            return dict(
+                zip(self.item_names, self.per_item(self.settings.items.options, "items.options"), strict=True)
+            )
         most = np.zeros(len(self.item_names), dtype=int)
         for exam in self.exams.values():
             if exam.options is not None:
                 own = np.array(positions(exam.responses.item_names, exam.item_names))
                 np.maximum.at(most, self._columns(exam)[own], exam.options[own])
-        return np.where(most > 0, most, Form().options)
+        return dict(zip(self.item_names, np.where(most > 0, most, Form().options).tolist(), strict=True))
 
     @cached_property
     def rejects(self) -> pl.DataFrame:
@@ -140,23 +141,7 @@ class Sitting:
         return np.array([place[name] for name in exam.item_names], dtype=np.int32)
 
     def _joined(self, parts: list[Responses]) -> Responses:
-        if len(parts) == 1:
-            return parts[0]
-        columns = [self._columns(exam) for exam in self.exams.values()]
-        tables = [part for part in parts if isinstance(part, np.ndarray)]
-        if len(tables) == len(parts):
-            return _joined_tables(tables, columns, len(self.item_names))
-        lists = [
-            p if isinstance(p, SparseResponses) else ResponseMatrix(p.astype(np.int8)).to_sparse()
-            for p in parts
-        ]
-        answered = np.concatenate([part.answered for part in lists])
-        return SparseResponses.from_long(
-            np.repeat(np.arange(len(answered), dtype=np.int32), answered),
-            np.concatenate([places[part.items] for part, places in zip(lists, columns, strict=True)]),
-            np.concatenate([part.scores for part in lists]),
-            (len(answered), len(self.item_names)),
-        )
+        return joined(parts, [self._columns(exam) for exam in self.exams.values()], len(self.item_names))
 
 
 def ingest(sources: Sequence[Source], settings: Settings, progress: Progress) -> Sitting:
@@ -172,13 +157,3 @@ def ingest(sources: Sequence[Source], settings: Settings, progress: Progress) ->
         if exam.sha256 != source.sha256:
             raise InputError(f"{source.path} changed while it was read. Run again when it is complete.")
     return Sitting(exams, settings, copies)
-
-
-def _joined_tables(tables: Sequence[Ints | Floats], columns: Sequence[Ints], width: int) -> Ints | Floats:
-    absent = np.nan if tables[0].dtype.kind == "f" else NOT_PRESENTED
-    joined: NDArray[Any] = np.full((sum(map(len, tables)), width), absent, tables[0].dtype)
-    start = 0
-    for table, places in zip(tables, columns, strict=True):
-        joined[start : start + len(table), places] = table
-        start += len(table)
-    return joined

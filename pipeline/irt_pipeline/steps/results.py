@@ -116,6 +116,7 @@ def _findings(analysis: Analysis) -> Summary:
             {"parameter": kind, "distribution": type(prior).__name__.lower(), **asdict(prior), "items": names}
             for kind, prior, names in calibration.priors
         ],
+        "options": analysis.sitting.options,
         "weight_kind": calibration.weight_kind,
         "standard_errors": errors.method if errors else None,
         "scores": sheet

@@ -1,6 +1,6 @@
 """Scoring a sitting, with a row for every record read."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -23,7 +23,8 @@ from irt_core.scoring.options import STATUSES
 from irt_pipeline.settings import Settings
 from irt_pipeline.settings.sections import ScoringSection
 from irt_pipeline.settings.values import select_items
-from irt_pipeline.steps.ingest import Responses, Sitting
+from irt_pipeline.steps.ingest import Sitting
+from irt_pipeline.steps.joining import Responses
 from irt_pipeline.steps.populations import AbilityPrior, Fitted, choose_prior
 from irt_pipeline.steps.progress import Progress
 
@@ -40,6 +41,8 @@ class ScoringModel:
     items: Items
     fitted: Fitted
     covariance: ItemCovariance | None
+    # Answer options by item, where known. A small batch need not show them all.
+    options: Mapping[str, int]
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,10 +71,11 @@ def score_sitting(
     chosen, items = settings.scoring, model.items
     sitting = sitting.aligned(items)
     responses = sitting.for_scoring()
+    known = {} if settings.items.options else model.options
     common = replace(
         chosen.build(),
         covariance=model.covariance,
-        options=sitting.options,
+        options=[known.get(name, shown) for name, shown in sitting.options.items()],
         threads=settings.threads,
     )
     prior = choose_prior(chosen.prior, model.fitted, sitting.groups is not None)
