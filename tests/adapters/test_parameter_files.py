@@ -65,6 +65,7 @@ def test_hand_typed_items(typed, content):
         ("item,a,b\nx,1,0\nx,1,0\n", "line 3.*line 2"),
         ("item,a,b\nx,one,0\n", "line 2.*not a number"),
         ("item,a,b,g\nx,1,0,0.2\n", "Call it c"),
+        ("item,a,b\nx,1,0\nMean,1,0\n", "line 3.*summary"),
         ("item,a,b,d\nx,1,0,1\n", "d may be"),
         ("item,a,b,c\nx,1,0,20\n", "line 2.*proportions"),
     ],

@@ -10,15 +10,13 @@ from irt_adapters.exams.keys import Key
 from irt_adapters.exams.options import ExamFormat
 from irt_adapters.exams.plausibility import unknown_responses
 from irt_adapters.exams.records import Records
-from irt_adapters.tables.cells import codes, numbers
+from irt_adapters.tables.cells import SUMMARY, codes, numbers
 from irt_adapters.tables.reading import FAULTS
 from irt_core import InputError
 from irt_core.arrays import Bools, Ints
 
 # So few faulty records never stop a run.
 _FEW = 3
-# What a spreadsheet's last rows are called when they sum up the others.
-_SUMMARY = r"(?i)^\s*(grand )?(totals?|sum|mean|average):?\s*$"
 
 
 class Verdict(NamedTuple):
@@ -120,7 +118,7 @@ def _faulty_fields(path: Path, records: Records) -> list[tuple[Ints, pl.Series]]
             rows = (people[role].str.strip_chars() == "").arg_true().to_numpy()
             found.append((rows, pl.repeat(f"the {role} is empty", len(rows), eager=True)))
     if "id" in people.columns:
-        rows = people["id"].str.contains(_SUMMARY).arg_true().to_numpy()
+        rows = people["id"].str.contains(SUMMARY).arg_true().to_numpy()
         rows = rows[rows >= len(people) - _FEW]
         found.append((rows, pl.repeat("this is a summary row, not an examinee", len(rows), eager=True)))
     if "weight" in people.columns:

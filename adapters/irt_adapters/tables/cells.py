@@ -9,6 +9,8 @@ from irt_core.arrays import Ints
 
 # How R, pandas, SQL and spreadsheets spell an empty cell.
 MISSING = ("", "NA", "N/A", "#N/A", "<NA>", "NAN", "NULL", "NONE", "\\N")
+# What a spreadsheet's last rows are called when they sum up the others.
+SUMMARY = r"(?i)^\s*(grand )?(totals?|sum|mean|average):?\s*$"
 
 
 def numbers(cells: pl.Series) -> pl.Series:

@@ -1,5 +1,6 @@
 """One way to read any table, CSV or Parquet, with every cell as text."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from irt_adapters.tables.cells import MISSING, numbers
+from irt_adapters.tables.cells import MISSING, SUMMARY, numbers
 from irt_adapters.tables.delimited import Block, Header, find_header, rows_of_text, split_rows
 from irt_adapters.tables.formulas import unguarded
 from irt_adapters.tables.names import positions
@@ -148,6 +149,8 @@ class Sheet:
                 raise self.fault(
                     row, f"{name} is also on line {self.lines[first]}. Keep one line for each item"
                 )
+        if re.match(SUMMARY, names[-1]):
+            raise self.fault(-1, f"{names[-1]} looks like a summary row. Remove it, or rename the item")
         return names
 
     def fault(self, row: int, problem: str) -> InputError:
