@@ -30,6 +30,16 @@ def test_score_reproduces_calibrate(here, fitting, both):
     assert_frame_equal(table("new-scores.csv"), table("out/scores.csv"), abs_tol=1e-6)
 
 
+def test_map_takes_a_fitted_histogram_by_its_moments(exam):
+    fitting = "--model rasch --population histogram --quadrature 15,-5,5"
+    irtflow(f"calibrate responses.csv {fitting} --scoring-method map --out out")
+    fitted = summary("out")["population"]
+    irtflow(
+        f"{SCORE} out/items.csv --method map --prior normal({fitted['mean']},{fitted['variance'] ** 0.5})"
+    )
+    assert_frame_equal(table("new-scores.csv"), table("out/scores.csv"))
+
+
 def test_the_same_answers_earn_the_same_score_in_every_group_unless_asked(here):
     def spread_within_patterns(folder):
         rows = table("responses.csv").with_columns(theta=table(f"{folder}/scores.csv")["theta"])

@@ -48,7 +48,7 @@ def tabulate_curves(file: Path, out: Path, settings: Settings) -> Outcome:
         peak = test.sort("information").row(-1, named=True)
         facts = {"Information": f"highest at theta = {peak['theta']:g}, where the SE is {peak['se']:.3f}"}
         if all(family.model.categorical for family in items.families):
-            prior = choose_prior(settings.scoring.prior, model.fitted, grouped=False)
+            prior = choose_prior(settings.scoring.prior, model.fitted)
             assert isinstance(prior.populations, Population)
             write_table(outputs.stage / _SUMMED, _summed_scores(model, prior.populations, settings))
             facts["Population"] = prior.description

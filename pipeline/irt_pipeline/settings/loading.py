@@ -16,6 +16,14 @@ from irt_pipeline.settings.sections import Settings
 # The parts of a dotted key, and its value.
 Override = tuple[Sequence[str], object]
 
+_WORDS = {
+    "Input": "This",
+    "String": "Text",
+    "Tuple": "The list",
+    "valid tuple": "list",
+    "valid dictionary": "table",
+}
+
 
 def load_settings(file: Path | None = None, overrides: Iterable[Override] = ()) -> Settings:
     """Later overrides win. Paths in the file are relative to it; those in overrides stay as they are."""
@@ -86,7 +94,10 @@ def _explain(problem: ErrorDetails) -> str:
         close = get_close_matches(name.lower(), {key.rpartition(".")[2].lower() for key in known}, n=1)
         meant = [key for key in known if [key.rpartition(".")[2].lower()] == close]
         return "There is no such setting." + (f" Did you mean {' or '.join(meant)}?" if meant else "")
-    return f"{problem['msg'].replace('Input should', 'This should')}; it is {problem['input']!r}."
+    message = problem["msg"]
+    for pydantic_word, toml_word in _WORDS.items():
+        message = message.replace(pydantic_word, toml_word)
+    return f"{message}; it is {problem['input']!r}."
 
 
 def _keys(section: type[BaseModel]) -> list[str]:

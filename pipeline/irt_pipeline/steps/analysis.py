@@ -11,7 +11,7 @@ from irt_pipeline.steps.calibrate import calibrate_sitting
 from irt_pipeline.steps.ingest import Sitting, ingest
 from irt_pipeline.steps.populations import Fitted
 from irt_pipeline.steps.progress import Progress
-from irt_pipeline.steps.score import ScoreSheet, ScoringModel, score_sitting
+from irt_pipeline.steps.score import ScoreSheet, ScoringModel, check_scoring, score_sitting
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +32,7 @@ def analyse(sources: Sequence[Source], settings: Settings, progress: Progress) -
     if uncertain and not settings.calibration.standard_errors:
         raise InputError("scoring.item_uncertainty needs calibration.standard_errors. Turn them on.")
     sitting = ingest(sources, settings, progress)
+    check_scoring(sitting, settings.scoring)
     calibration = calibrate_sitting(sitting, settings, progress)
     fitted = Fitted.of(calibration, sitting)
     errors = sheet = None

@@ -1,13 +1,13 @@
 """The populations that a calibration fitted, and which of them scores are shrunk towards."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from irt_core import Calibration, InputError, Population
+from irt_core import Calibration, Population
 from irt_pipeline.settings.values import normal_population
 from irt_pipeline.steps.ingest import Sitting
 
@@ -31,6 +31,11 @@ class Fitted:
         pooled = _pooled(groups, [sizes[group.name] for group in groups])
         return cls(pooled, groups, "the fitted groups pooled")
 
+    def as_normal(self) -> "Fitted":
+        """With each histogram replaced by the normal of its mean and variance."""
+        pooled, *groups = (replace(each, nodes=None, weights=None) for each in (self.pooled, *self.groups))
+        return replace(self, pooled=pooled, groups=tuple(groups))
+
 
 @dataclass(frozen=True, eq=False)
 class AbilityPrior:
@@ -39,11 +44,9 @@ class AbilityPrior:
     description: str
 
 
-def choose_prior(choice: str, fitted: Fitted, grouped: bool) -> AbilityPrior:
+def choose_prior(choice: str, fitted: Fitted) -> AbilityPrior:
     """Unless "group" is asked for, the same answers earn the same score in every group."""
     if choice == "group":
-        if not grouped:
-            raise InputError("scoring.prior: a prior for each group needs responses.group (--group).")
         return AbilityPrior(fitted.groups, "each examinee's own group, as fitted")
     if choice == "fitted":
         return AbilityPrior(fitted.pooled, f"{describe(fitted.pooled)}, {fitted.origin}")

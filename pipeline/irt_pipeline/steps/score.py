@@ -1,12 +1,13 @@
 """Scoring a sitting, with a row for every record read."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from irt_core import (
+    InputError,
     ItemCovariance,
     Items,
     Population,
@@ -70,6 +71,7 @@ def score_sitting(
     progress("Scoring")
     chosen, items = settings.scoring, model.items
     sitting = sitting.aligned(items)
+    check_scoring(sitting, chosen)
     responses = sitting.for_scoring()
     known = {} if settings.items.options else model.options
     common = replace(
@@ -78,7 +80,8 @@ def score_sitting(
         options=[known.get(name, shown) for name, shown in sitting.options.items()],
         threads=settings.threads,
     )
-    prior = choose_prior(chosen.prior, model.fitted, sitting.groups is not None)
+    # A histogram has no smooth peak for MAP to find.
+    prior = choose_prior(chosen.prior, model.fitted.as_normal() if chosen.method == "map" else model.fitted)
     options = _under(prior, common, sitting)
     scores = score(responses, items, chosen.method, options)
     priors = {} if chosen.method in _PRIOR_FREE_METHODS else {"scores": prior.description}
@@ -98,6 +101,13 @@ def score_sitting(
         columns |= {f"pv{number}": pl.Series(draw) for number, draw in enumerate(draws.T, start=1)}
         priors["plausible_values"] = prior.description
     return ScoreSheet(_in_input_order(pl.DataFrame(columns).fill_nan(None), sitting), scores, priors)
+
+
+def check_scoring(sitting: Sitting, chosen: ScoringSection) -> None:
+    """The faults that can be told before a calibration has been waited for."""
+    if chosen.prior == "group" and sitting.groups is None:
+        raise InputError("scoring.prior: a prior for each group needs responses.group (--group).")
+    _subscore_items(chosen, sitting.item_names)
 
 
 def uses_prior(chosen: ScoringSection) -> bool:
@@ -133,17 +143,21 @@ def _for_plausible_values(
 ) -> AbilityPrior:
     """They describe groups, not people: drawn from one prior, they would understate group differences."""
     by_group = settings.scoring.prior == "fitted" and sitting.groups is not None and len(fitted.groups) > 1
-    return choose_prior("group", fitted, grouped=True) if by_group else prior
+    return choose_prior("group", fitted) if by_group else prior
+
+
+def _subscore_items(chosen: ScoringSection, names: Sequence[str]) -> dict[str, list[str]]:
+    return {
+        name: select_items(patterns, names, f"scoring.subscores.{name}")
+        for name, patterns in chosen.subscores.items()
+    }
 
 
 def _subscore_columns(
     responses: Responses, items: Items, settings: Settings, options: Scoring
 ) -> dict[str, pl.Series]:
     chosen = settings.scoring
-    parts = {
-        name: select_items(patterns, items.names, f"scoring.subscores.{name}")
-        for name, patterns in chosen.subscores.items()
-    }
+    parts = _subscore_items(chosen, items.names)
     scored = subscores(responses, items, parts, chosen.method, options) if parts else {}
     return {
         f"{column}_{name}": cells
