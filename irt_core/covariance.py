@@ -37,7 +37,7 @@ class ItemCovariance:
         )
         rows, sources = found.reshape(-1, 2).T
         pick = sparse.csr_array((np.ones(len(rows)), (rows, sources)), shape=(len(labels), len(self.labels)))
-        return pick @ self.matrix @ pick.T
+        return self.matrix[sources][:, sources] if len(rows) == len(labels) else pick @ self.matrix @ pick.T
 
     def of_item(self, item: str) -> Floats:
         """The covariance matrix of one item's parameters, in the order of `labels`."""

@@ -25,6 +25,22 @@ class Family:
     positions: Ints
     params: Floats
 
+    @property
+    def values(self) -> Floats:
+        """The model's defining columns, (m, columns)."""
+        return self.model.report(self.params)[:, : len(self.model.columns)]
+
+    def columns_by_working(self) -> Floats:
+        """The derivatives of `values` in `params`, (m, columns, p)."""
+        return self.model.report_jacobian(self.params)[:, : len(self.model.columns)]
+
+    def working_by_columns(self) -> Floats:
+        """The derivatives of `params` in `values`, (m, p, columns)."""
+        forward = self.columns_by_working()
+        # Columns that sum to 0 outnumber the working parameters. Elsewhere a pseudo-inverse would
+        # drop an asymptote at its limit, whose derivative is tiny.
+        return np.linalg.inv(forward) if forward.shape[1] == forward.shape[2] else np.linalg.pinv(forward)
+
 
 @dataclass(frozen=True, eq=False)
 class Items:
@@ -90,7 +106,7 @@ class Items:
         described = np.any(~np.isnan(known), axis=0) if known else np.zeros(len(names), dtype=bool)
         resolved = _resolve_models(names, models, table)
         members: dict[ItemModel, list[int]] = defaultdict(list)
-        for position in np.flatnonzero(described):
+        for position in np.flatnonzero(described).tolist():
             members[resolved[position]].append(position)
         families = tuple(_family(model, np.array(at), names, table) for model, at in members.items())
         items = cls(names, tuple(model.name for model in resolved), families, dict(collapse or {}))
@@ -295,6 +311,8 @@ def _family(model: ItemModel, positions: Ints, names: Sequence[str], table: dict
     params = model.working(
         np.column_stack([cells[c] * (scaling if is_slope(c) else 1) for c in model.columns])
     )
-    refuse(~np.isfinite(params).all(axis=1), "the parameters describe no curve. Check their signs")
+    refuse(
+        np.asarray(~np.isfinite(params).all(axis=1)), "the parameters describe no curve. Check their signs"
+    )
     refuse(~model.admissible(params), "the thresholds must rise from b1 on (fall, where a is negative)")
     return Family(model, positions, params)

@@ -33,12 +33,11 @@ from irt_core.models.base import ASYMPTOTES
 from irt_core.quadrature import Population, Quadrature
 from irt_core.responses import Responses, checked
 
-_VERDICTS = {
-    "converged": "Converged: the estimates are about {distance:.0e} from the optimum.",
-    "max_cycles": "Not converged: the cycles ran out about {distance:.0e} from the optimum. Allow more, or add priors.",
-    "stalled": "Not converged: no step improves the fit, about {distance:.0e} from the optimum. Add priors.",
-    "degenerate": "Not converged: a group's variance runs off to 0 or infinity. Check the keys and the groups.",
-    "not_a_peak": "Not converged: the likelihood has no single peak here. Use a simpler model, or add priors or data.",
+_FAILURES = {
+    "max_cycles": "the cycles ran out about {:.0e} from the optimum. Allow more, or add priors.",
+    "stalled": "no step improves the fit, about {:.0e} from the optimum. Add priors.",
+    "degenerate": "a group's variance runs off to 0 or infinity. Check the keys and the groups.",
+    "not_a_peak": "the likelihood has no single peak here. Use a simpler model, or add priors or data.",
 }
 
 
@@ -116,6 +115,12 @@ def _warm_start(items: Items, earlier: Items | None, constraints: Constraints) -
     return items.with_params(starts), 2 * reused > (items.usable & ~fixed).sum()
 
 
+def _verdict(ascent: Ascent) -> str:
+    if ascent.stop == "converged":
+        return f"Converged: the estimates are about {ascent.distance:.0e} from the optimum."
+    return "Not converged: " + _FAILURES[ascent.stop].format(ascent.distance)
+
+
 def _calibration(fitting: Fitting, ascent: Ascent, examinees: Examinees) -> Calibration:
     point, objective = ascent.point, ascent.point.objective
     estimates = objective.estimates(point)
@@ -131,7 +136,7 @@ def _calibration(fitting: Fitting, ascent: Ascent, examinees: Examinees) -> Cali
         log_prior=point.log_prior.value,
         converged=ascent.stop == "converged",
         distance=ascent.distance,
-        verdict=_VERDICTS[ascent.stop].format(distance=ascent.distance),
+        verdict=_verdict(ascent),
         status=tuple(np.where(items.usable, status, "set_aside").tolist()),
         n=frozen(fitting.problem.presented),
         set_aside={name: fitting.set_aside[name] for name in items.names if name in fitting.set_aside},

@@ -43,7 +43,7 @@ def item_equations(items: Items, constraints: Constraints) -> list[Equations]:
     for family in items.families:
         equations, members = Equations(family.params), np.flatnonzero(~fixed[family.positions])
         equations.hold(fixed[family.positions, None])
-        names = {items.names[family.positions[member]]: member for member in members}
+        names = {items.names[family.positions[member]]: member for member in members.tolist()}
         _impose_model_rules(equations, family, members, operations)
         _impose_shared(equations, family, names, constraints)
         for name, values in constraints.values.items():

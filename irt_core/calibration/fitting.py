@@ -115,8 +115,9 @@ class Fitting:
         start = evaluate(objective.x0, delicate or not len(objective.x0))
         if start is None:
             raise InputError(
-                "The starting values are impossible under the priors or constraints: a slope may be negative "
-                "under a log-normal prior, or fixed thresholds out of order. Change the start or the constraints."
+                "The starting values are impossible under the priors or constraints: "
+                "a slope may be negative under a log-normal prior, or fixed thresholds out of order. "
+                "Change the start or the constraints."
             )
         curvature = None if goal.rough else Curvature.if_affordable(start, batches, self.workers)
         ascent = Climb(start, evaluate, curvature, goal).run(watch)
@@ -151,7 +152,9 @@ class Fitting:
         return replace(estimates, items=items)
 
     def _upside_down(self, items: Items) -> bool:
-        """Whether higher scores go with lower ability, where nothing but convention chooses between the two."""
+        """Whether higher scores go with lower ability, where nothing but convention chooses between
+        the two.
+        """
         if fixed_items(items, self.problem.constraints).any() or any(
             f.model.slope_rule == "unit" for f in items.families
         ):

@@ -56,7 +56,8 @@ def check_connected(problem: Problem, items: Items, group_names: tuple[str, ...]
             listed((items.names[j] for j in np.flatnonzero(usable & (part == root))), 5) for root in roots
         )
         raise InputError(
-            f"The items fall into {len(roots)} sets that no examinee links: {listed((f'[{p}]' for p in parts), 6)}. "
+            f"The items fall into {len(roots)} sets that no examinee links: "
+            f"{listed((f'[{p}]' for p in parts), 6)}. "
             "Add common items, fix items in each set, or calibrate the sets apart. "
             "If the forms were handed out at random, set random_forms."
         )
@@ -76,7 +77,7 @@ def check_enough_items(objective: Objective) -> None:
 
 def runaways(point: Point, finished: bool) -> dict[str, SetAside]:
     """The items whose estimates are on their way to infinity."""
-    objective, found = point.objective, {}
+    objective, found = point.objective, dict[str, SetAside]()
     items = objective.start.items
     for index, family in enumerate(items.families):
         params, roles = point.params[index], np.array(family.model.roles)

@@ -145,7 +145,7 @@ def _table_cells(point: Point, moving: np.ndarray) -> tuple[sparse.csr_array, Fl
         parameters.append(n_parameters + member * size + slot)
         slopes.append(gradient.reshape(-1, n_nodes))
         n_rows, n_parameters = n_rows + members * height, n_parameters + members * size
-    row, parameter, values = (np.concatenate(parts) for parts in (rows, parameters, slopes))
+    row, parameter, values = np.concatenate(rows), np.concatenate(parameters), np.concatenate(slopes)
     kept = np.flatnonzero(moving[parameter] & values.any(axis=1))
     return sparse.csr_array((kept + 1, (row[kept], parameter[kept])), (n_rows, n_parameters)), values
 

@@ -30,7 +30,9 @@ def itemwise_covariance(
     reporting: sparse.csr_array,
     jacobians: Sequence[Floats],
 ) -> sparse.csr_array:
-    """Block-diagonal over the rows of `reporting`, which are those of `jacobians` and then the shared values."""
+    """Block-diagonal over the rows of `reporting`, which are those of `jacobians` and then the
+    shared values.
+    """
     objective = point.objective
     parameters, nodes = objective.parameters, objective.nodes
 
@@ -91,7 +93,9 @@ def itemwise_covariance(
 
 
 def _joint_moves(point: Point, inverse: BlockInverse) -> Floats:
-    """Independent directions in the free parameters: the shared values first, then the scale and the groups."""
+    """Independent directions in the free parameters: the shared values first, then the scale and
+    the groups.
+    """
     objective = point.objective
     populations = objective.parameters.terms[-1]
     candidates = [*inverse.spread.T, *objective.scale_directions(point).T]

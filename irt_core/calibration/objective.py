@@ -64,7 +64,7 @@ class Point:
     @cached_property
     def complete_information(self) -> list[Floats]:
         """Per member: the Fisher information if abilities were known, plus the priors' stiffness."""
-        blocks = []
+        blocks: list[Floats] = []
         for index, (term, params) in enumerate(zip(self.objective.terms, self.params, strict=True)):
             cells = (self.counts[index], self.tables[index], self.table_gradients[index])
             block = (
@@ -131,7 +131,7 @@ class Objective:
         )
         slopes = [term.gradient(values, self.nodes) for term, values in terms]
         parts = zip(slopes, counts, prior.gradients, strict=True)
-        gradients = [weighted_sum(slope, count) + pull for slope, count, pull in parts]
+        gradients: list[Floats] = [weighted_sum(slope, count) + pull for slope, count, pull in parts]
         return Point(
             self, x, params, precise, value, log_likelihood, prior, gradients, tables, slopes, counts
         )
@@ -148,7 +148,9 @@ class Objective:
         return bool((point.x[self.asymptotes] < 0).any())
 
     def limit(self, point: Point, step: Floats) -> Floats:
-        """The step with each member's part shortened on its own, so that one wild item holds no other back."""
+        """The step with each member's part shortened on its own, so that one wild item holds no
+        other back.
+        """
         # An asymptote that has all but vanished has no curvature to keep its step in check.
         vanishing = self.asymptotes & (point.x < _VANISHING)
         step = np.where(vanishing, step.clip(np.clip(_VANISHED - point.x, -2, 0), 3), step)

@@ -41,7 +41,7 @@ class Equations:
         self.free[members, slot] = False
         self.totals[members, slot] = total
         self.coefficients[members, slot] = (
-            np.eye(self.free.shape[1])[slot] if coefficients is None else coefficients
+            np.eye(self.params.shape[1])[slot] if coefficients is None else coefficients
         )
         for weights in self.shares.values():
             weights[members, slot] = 0

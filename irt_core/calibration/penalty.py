@@ -117,7 +117,9 @@ class Penalty:
     def _quantities(
         self, params: Sequence[Floats]
     ) -> Iterator[tuple[Prior, list[Target], list[Floats], list[Floats]]]:
-        """Each prior with its targets, their values and the derivatives of those in the working parameters."""
+        """Each prior with its targets, their values and the derivatives of those in the working
+        parameters.
+        """
         models = {index: self._items.families[index].model for index in self._families}
         values = {index: model.report(params[index]) for index, model in models.items()}
         jacobians = {index: model.report_jacobian(params[index]) for index, model in models.items()}

@@ -65,8 +65,9 @@ def screen_scores(
             continue
         if model.two_category_name is None and top > 1:
             raise InputError(
-                f"{name} has scores up to {top}, but the {model.name} is for scores of 0 and 1. Use a polytomous "
-                f"model, such as graded or {model.name}+gpcm, or apply the key if these are the options chosen."
+                f"{name} has scores up to {top}, but the {model.name} is for scores of 0 and 1. "
+                f"Use a polytomous model, such as graded or {model.name}+gpcm, "
+                "or apply the key if these are the options chosen."
             )
         scores = np.flatnonzero(used[position])
         if len(scores) < 2:
@@ -116,7 +117,8 @@ class _Gathering:
         self._unanswered: list[str] = []
         if fixed and not set(names) & set(self._anchors):
             raise InputError(
-                f"None of the fixed items ({listed(fixed.names, 4)}) is among those answered ({listed(names, 4)}), "
+                f"None of the fixed items ({listed(fixed.names, 4)}) "
+                f"is among those answered ({listed(names, 4)}), "
                 "so they cannot set the scale. Check the item names."
             )
 
@@ -170,17 +172,18 @@ def _for_each_item(requested: list[list[ItemModel]], size: int) -> list[list[Ite
 
 def _refuse_odd_scores(names: Sequence[str], counts: Ints, highest: Ints, tops: Ints) -> None:
     if (above := np.flatnonzero(highest > tops)).size:
-        item = above[0]
+        item = int(above[0])
         raise InputError(
             f"{names[item]} has a response of {highest[item]}, above its highest score of {tops[item]}."
         )
     if tops.max() >= MAX_CATEGORIES:
         raise InputError(
-            f"{names[tops.argmax()]} has a score of {tops.max()}; the limit is {MAX_CATEGORIES - 1}. "
+            f"{names[int(tops.argmax())]} has a score of {tops.max()}; the limit is {MAX_CATEGORIES - 1}. "
             "If that is a code for a missing response, mark it as not presented."
         )
     if highest.max() > 1 and not counts[:, 0].any():
         raise InputError(
-            f"No response is 0, and {names[highest.argmax()]} has a {highest.max()}: the scores seem to start at 1. "
+            f"No response is 0, and {names[int(highest.argmax())]} has a {highest.max()}: "
+            "the scores seem to start at 1. "
             "Map them so that the lowest is 0, or apply the key if these are the options chosen."
         )

@@ -8,7 +8,6 @@ import numpy as np
 from irt_core.arrays import Floats
 from irt_core.curves import add_items, category_probabilities, highest_score
 from irt_core.items import Items
-from irt_core.linking.estimates import working_by_columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,5 +57,5 @@ def _probability_derivatives(items: Items, theta: Floats) -> Iterator[Floats]:
     for family in items.families:
         model, params = family.model, family.params
         working = model.gradient(params, theta) * model.probability(params, theta)[:, None]
-        directions = np.concatenate([working_by_columns(family), model.shift(params)[..., None]], axis=2)
+        directions = np.concatenate([family.working_by_columns(), model.shift(params)[..., None]], axis=2)
         yield from np.einsum("mpc,mpkq->mckq", directions, working)

@@ -43,9 +43,10 @@ class CodedResponses:
         if (beyond := np.flatnonzero(items.usable & (highest >= n_codes))).size:
             item = beyond[0]
             raise InputError(
-                f"{items.names[item]} has a response of {highest[item]}, but its {items.models[item]} parameters "
-                f"cover the scores 0 to {n_codes[item] - 1}. Map the scores onto that range, mark missing "
-                f"responses as not presented, or use a polytomous model. Items affected: {len(beyond)}."
+                f"{items.names[item]} has a response of {highest[item]}, but its {items.models[item]} "
+                f"parameters cover the scores 0 to {n_codes[item] - 1}. Map the scores onto that range, "
+                "mark missing responses as not presented, or use a polytomous model. "
+                f"Items affected: {len(beyond)}."
             )
         n_codes = np.maximum(np.maximum(n_codes, highest + 1), 1)
         if not omitted.any():
@@ -68,7 +69,8 @@ class CodedResponses:
         table = as_table(marks).astype(float)
         if (table > 1).any():
             raise InputError(
-                f"A continuous response is {np.nanmax(table):g}. Give each as a share of its scale, from 0 to 1."
+                f"A continuous response is {np.nanmax(table):g}. "
+                "Give each as a share of its scale, from 0 to 1."
             )
         answered = table >= 0
         shares = np.where(answered, np.clip(table, _NEAREST_END, 1 - _NEAREST_END), np.nan)

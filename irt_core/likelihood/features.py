@@ -53,7 +53,8 @@ class SparseFeatures:
 
     def sum_rows(self, table: Floats, out: Floats) -> Floats:
         sums = self._matrix(table.dtype) @ np.ascontiguousarray(table)
-        return np.add(sums.T, table[0][:, None], out=out)
+        np.add(sums.T, table[0][:, None], out=out)
+        return out
 
     def tally(self, mass: Floats) -> Floats:
         counts: Floats = self._matrix(mass.dtype).T @ np.ascontiguousarray(mass.T)

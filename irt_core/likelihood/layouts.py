@@ -30,7 +30,9 @@ class Layout(ABC):
 
 
 class IndicatorLayout(Layout):
-    """A dense column per outcome. An item that all answered needs none for score 0, which joins the constant."""
+    """A dense column per outcome. An item that all answered needs none for score 0, which joins the
+    constant.
+    """
 
     def __init__(self, items: Ints, n_codes: Ints, always_answered: Bools) -> None:
         self.items, self._always_answered = items, always_answered
@@ -56,7 +58,7 @@ class IndicatorLayout(Layout):
         matrix = np.empty((len(scores), self.width), dtype=bool)
         matrix[:, 0], start = True, 1
         for code, chosen in enumerate(self._has_column):
-            stop = start + np.count_nonzero(chosen)
+            stop = start + int(np.count_nonzero(chosen))
             np.equal(
                 scores if chosen.all() else scores.compress(chosen, axis=1), code, out=matrix[:, start:stop]
             )

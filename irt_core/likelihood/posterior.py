@@ -41,7 +41,9 @@ def log_joint(features: Features, table: Floats, workers: Workers, name: str = "
 
 
 def posterior(features: Features, table: Floats, workers: Workers, hint: slice | None = None) -> Posterior:
-    """Valid until this thread's next block. With a hint, nodes outside it are tried only if its ends matter."""
+    """Valid until this thread's next block. With a hint, nodes outside it are tried only if its
+    ends matter.
+    """
     start, stop, _ = (hint or slice(None)).indices(table.shape[1])
     found = exponentiate(log_joint(features, table[:, start:stop], workers), start)
     if 0 < start == found.window.start or found.window.stop == stop < table.shape[1]:

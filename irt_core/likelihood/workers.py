@@ -45,7 +45,9 @@ class Workers:
         return results
 
     def scratch(self, name: str, shape: tuple[int, ...], dtype: DTypeLike) -> Floats:
-        """This thread's reusable array of that name. Fresh ones would cost more in page faults than in use."""
+        """This thread's reusable array of that name. Fresh ones would cost more in page faults than
+        in use.
+        """
         size = math.prod(shape) * np.dtype(dtype).itemsize
         buffers = vars(self._scratch)
         if len(buffers.get(name, ())) < size:

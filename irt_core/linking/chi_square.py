@@ -9,7 +9,7 @@ from irt_core.arrays import Floats
 from irt_core.covariance import ItemCovariance
 from irt_core.items import Items
 from irt_core.linking.anchors import Anchors
-from irt_core.linking.estimates import defining_values, rescaled_by_working, working_by_columns
+from irt_core.linking.estimates import rescaled_by_working
 
 # A correlation matrix has no variance along an axis whose eigenvalue is below this.
 _NO_VARIANCE = 1e-9
@@ -31,7 +31,7 @@ class LordsTest:
             at, size = family.positions, len(family.model.columns)
             moved = replace(family, params=family.model.rescale(family.params, A, B))
             jacobian = rescaled_by_working(moved, A, B)
-            change = defining_values(moved) - values[at, :size]
+            change = moved.values - values[at, :size]
             spread = spreads[at, :size, :size] + jacobian @ of_working @ jacobian.mT
             known = np.isfinite(spread).all(axis=(1, 2)) & spread.any(axis=(1, 2))
             statistic[at[known]], df[at[known]] = _quadratic_form(change[known], spread[known])
@@ -47,9 +47,9 @@ class LordsTest:
         width = max(len(family.model.columns) for family in anchors.base.families)
         values, spreads = np.zeros((len(anchors), width)), np.zeros((len(anchors), width, width))
         for family, block in zip(anchors.base.families, _item_blocks(base, anchors.base), strict=True):
-            values[family.positions, : block.shape[1]] = defining_values(family)
+            values[family.positions, : block.shape[1]] = family.values
             spreads[family.positions, : block.shape[1], : block.shape[1]] = block
-        inverses = [working_by_columns(family) for family in anchors.new.families]
+        inverses = [family.working_by_columns() for family in anchors.new.families]
         blocks = zip(inverses, _item_blocks(new, anchors.new), strict=True)
         return values, spreads, [inverse @ block @ inverse.mT for inverse, block in blocks]
 

@@ -12,7 +12,7 @@ from irt_core.arrays import Floats, frozen
 from irt_core.covariance import ItemCovariance, parameter_labels
 from irt_core.errors import InputError
 from irt_core.items import Items
-from irt_core.linking.estimates import Estimates, columns_by_working, rescaled_by_working, working_by_columns
+from irt_core.linking.estimates import Estimates, rescaled_by_working
 from irt_core.quadrature import Population
 
 # For each form, the derivatives of A and B in its parameters.
@@ -81,8 +81,8 @@ class Constants:
             working = np.stack([(self.B * shift - stretch) / self.A, -shift], axis=-1)
             # An item with a slope of 0 has no difficulty, and its own rows are NaN.
             with np.errstate(invalid="ignore"):
-                by_items.extend(rescaled_by_working(moved, self.A, self.B) @ working_by_columns(family))
-                by_constants.append((columns_by_working(moved) @ working).reshape(-1, 2))
+                by_items.extend(rescaled_by_working(moved, self.A, self.B) @ family.working_by_columns())
+                by_constants.append((moved.columns_by_working() @ working).reshape(-1, 2))
         return sparse.csr_array(sparse.block_diag(by_items)), np.vstack(by_constants)
 
 

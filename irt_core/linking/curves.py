@@ -7,7 +7,6 @@ import numpy as np
 
 from irt_core.arrays import Floats
 from irt_core.items import Family, Items
-from irt_core.linking.estimates import working_by_columns
 
 # In logits of the steepest item: the step of the central differences, and how far a Taylor series of
 # the second order is trusted. Its error there is under 3e-8 in a probability.
@@ -60,7 +59,7 @@ class Curves:
             np.einsum(
                 "nmp,mpc->nmc",
                 sum(_weighted_gradient(family, *part) for part in parts),
-                working_by_columns(family),
+                family.working_by_columns(),
             )
             for family in self.items.families
         ]

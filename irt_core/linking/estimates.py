@@ -1,4 +1,4 @@
-"""One form's item estimates, and the passage between working parameters and the columns that define items."""
+"""One form's item estimates."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -40,25 +40,7 @@ class Estimates:
         return np.asarray(jacobian[:, used] @ (matrix @ jacobian[:, used].T))
 
 
-def defining_values(family: Family) -> Floats:
-    """(m, columns)."""
-    return family.model.report(family.params)[:, : len(family.model.columns)]
-
-
-def columns_by_working(family: Family) -> Floats:
-    """The derivatives of the defining columns in the working parameters, (m, columns, p)."""
-    return family.model.report_jacobian(family.params)[:, : len(family.model.columns)]
-
-
-def working_by_columns(family: Family) -> Floats:
-    """The derivatives of the working parameters in the defining columns, (m, p, columns)."""
-    forward = columns_by_working(family)
-    # Columns that sum to 0 outnumber the working parameters. Elsewhere a pseudo-inverse would
-    # drop an asymptote at its limit, whose derivative is tiny.
-    return np.linalg.inv(forward) if forward.shape[1] == forward.shape[2] else np.linalg.pinv(forward)
-
-
 def rescaled_by_working(moved: Family, A: float, B: float) -> Floats:
     """The derivatives of a rescaled family's columns in its former working parameters, (m, columns, p)."""
     # Rescaling is linear in the working parameters, so its matrix is its effect on the identity.
-    return np.asarray(columns_by_working(moved) @ moved.model.rescale(np.eye(moved.params.shape[1]), A, B).T)
+    return np.asarray(moved.columns_by_working() @ moved.model.rescale(np.eye(moved.params.shape[1]), A, B).T)

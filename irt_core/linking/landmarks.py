@@ -9,7 +9,6 @@ import numpy as np
 
 from irt_core.arrays import Bools, Floats
 from irt_core.items import Items, is_slope
-from irt_core.linking.estimates import defining_values
 from irt_core.models import ItemModel
 
 _COMPLEX_STEP = 1e-30
@@ -28,7 +27,7 @@ class Landmarks:
         table = np.zeros((len(items), items.n_categories.max()))
         present = np.zeros(table.shape, dtype=bool)
         for family in items.families:
-            values = _landmarks(family.model, defining_values(family))
+            values = _landmarks(family.model, family.values)
             table[family.positions, : values.shape[1]] = values
             present[family.positions, : values.shape[1]] = True
         return cls(items, table[:, 0], table[:, 1:], present[:, 1:])
@@ -42,7 +41,7 @@ class Landmarks:
         """Derivatives (n, items, slope and difficulties) as derivatives (n, m, columns) per family."""
         blocks = []
         for family in self.items.families:
-            values = defining_values(family)
+            values = family.values
             nudged = values[:, None, :] + _COMPLEX_STEP * 1j * np.eye(values.shape[1])
             inner = _landmarks(family.model, nudged).imag / _COMPLEX_STEP
             blocks.append(

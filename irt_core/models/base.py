@@ -144,7 +144,9 @@ class ItemModel(Term):
 
     def rescale(self, params: Floats, slope: float, intercept: float) -> Floats:
         """The same items on the scale `slope * theta + intercept`."""
-        return params + self.stretch(params) * (1 / slope - 1) - self.shift(params) * (intercept / slope)
+        return np.asarray(
+            params + self.stretch(params) * (1 / slope - 1) - self.shift(params) * intercept / slope
+        )
 
     def probability(self, params: Floats, theta: Floats) -> Floats:
         return np.exp(self.log_probability(params, theta))

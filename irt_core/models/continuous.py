@@ -94,7 +94,9 @@ class Continuous(ThresholdModel):
         line, inverse_spread = self._line(params, theta)
         noise = np.linspace(-7, 7, 141)
         weights = np.exp(-(noise**2) / 2)
-        return expit((line[..., None] + noise) / inverse_spread[..., None]) @ (weights / weights.sum())
+        return np.asarray(
+            expit((line[..., None] + noise) / inverse_spread[..., None]) @ weights / weights.sum()
+        )
 
     def per_response(self, values: Floats) -> Floats:
         return np.stack([values, np.zeros_like(values), np.zeros_like(values)], axis=1)

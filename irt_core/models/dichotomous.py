@@ -68,6 +68,9 @@ class Dichotomous(ThresholdModel):
     def log_probability(self, params: Floats, theta: Floats) -> Floats:
         return np.log(self._curves(params, theta)[0])
 
+    def probability(self, params: Floats, theta: Floats) -> Floats:
+        return self._curves(params, theta)[0]
+
     def gradient(self, params: Floats, theta: Floats) -> Floats:
         probability, per_logit = self._curves(params, theta)
         right = np.stack([per_logit[0] * theta, *per_logit], axis=1)

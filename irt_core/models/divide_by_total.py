@@ -22,7 +22,9 @@ class DivideByTotal(ItemModel):
         """(slopes, K): what each slope parameter contributes to each category's slope."""
 
     def log_probability(self, params: Floats, theta: Floats) -> Floats:
-        exponent = np.tensordot(params, self._basis(theta), axes=1)
+        slopes, intercepts = np.split(params, [len(self.scoring)], axis=1)
+        exponent = (slopes @ self.scoring)[:, :, None] * theta
+        exponent[:, 1:] += intercepts[:, :, None]
         exponent -= exponent.max(axis=1, keepdims=True)
         return np.asarray(exponent - np.log(np.exp(exponent).sum(axis=1, keepdims=True)))
 

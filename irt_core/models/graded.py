@@ -31,6 +31,9 @@ class Graded(ThresholdModel):
     def log_probability(self, params: Floats, theta: Floats) -> Floats:
         return np.log(self._curves(params, theta)[0])
 
+    def probability(self, params: Floats, theta: Floats) -> Floats:
+        return self._curves(params, theta)[0]
+
     def gradient(self, params: Floats, theta: Floats) -> Floats:
         probability, density = self._curves(params, theta)
         steps = np.arange(1, self.n_categories)

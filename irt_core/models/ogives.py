@@ -7,9 +7,6 @@ import numpy as np
 
 from irt_core.arrays import Floats
 
-# A logit this large gives a probability of exactly 0 or 1.
-_LOGIT_LIMIT = 80.0
-
 
 class Ogive(ABC):
     # The slope that makes this curve about as steep as the logistic with slope 1.
@@ -43,15 +40,9 @@ class NormalOgive(Ogive):
 
 
 def expit(x: Floats) -> Floats:
-    """The inverse logit, in a form that accepts complex numbers."""
-    return (1 + np.tanh(x / 2)) / 2
-
-
-def logit(proportion: Floats) -> Floats:
-    with np.errstate(divide="ignore"):
-        return np.clip(np.log(proportion) - np.log1p(-proportion), -_LOGIT_LIMIT, _LOGIT_LIMIT)
+    return np.asarray((1 + np.tanh(x / 2)) / 2)
 
 
 def marginal_intercept(proportion: Floats) -> Floats:
     """The logistic intercept that gives about this proportion at slope 1 in a N(0, 1) population."""
-    return logit(proportion) * np.sqrt(1 + np.pi / 8)
+    return np.asarray(np.log(proportion / (1 - proportion)) * np.sqrt(1 + np.pi / 8))

@@ -41,7 +41,7 @@ def _directions(items: Items, covariance: ItemCovariance) -> Floats:
         return root[:, root.any(axis=0)]
     signs = np.random.default_rng(0).choice([-1.0, 1.0], (len(labels), _DIRECTIONS)) / np.sqrt(_DIRECTIONS)
     if len(labels) <= _JOINT:
-        return _square_root(matrix.toarray()) @ signs
+        return np.asarray(_square_root(matrix.toarray()) @ signs)
     parts, start = [], 0
     for family in items.families:
         shape = (len(family.params), len(family.model.columns))
@@ -64,6 +64,6 @@ def _nudged(items: Items, change: Floats) -> Items:
     for family in items.families:
         size = len(family.model.columns)
         part = change[start : (start := start + len(family.params) * size)].reshape(-1, size, 1)
-        jacobian = family.model.report_jacobian(family.params)[:, :size]
-        params.append(family.params + (np.linalg.pinv(jacobian, rcond=1e-9) @ part)[..., 0])
+        # An asymptote at its bound cannot be moved through it.
+        params.append(family.params + (family.working_by_columns() @ part)[..., 0].clip(-1, 1))
     return items.with_params(params)
