@@ -1,15 +1,11 @@
 """The sections of a programme file. Each checks itself by building the options of the core or a reader."""
 
-from abc import abstractmethod
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
 from pydantic import (
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
-    ValidationInfo,
     field_validator,
     model_validator,
 )
@@ -18,8 +14,12 @@ from irt_adapters.exams import Codes, ExamFormat, MissingRules
 from irt_adapters.exams.options import NotReachedRule, OmitRule
 from irt_core import Estimation, Extremes, InputError, Priors, Scoring
 from irt_core.responses import MAX_CATEGORIES
-from irt_core.scales import NAMED_SCALES, LinearScale
 from irt_core.scoring.options import ExtremeRule, Method
+from irt_pipeline.settings.base import Buildable, Section, Seed
+from irt_pipeline.settings.diagnostics import DiagnosticsSection
+from irt_pipeline.settings.equating import EquatingSection
+from irt_pipeline.settings.linking import LinkingSection
+from irt_pipeline.settings.scale import ScaleSection
 from irt_pipeline.settings.values import (
     Grid,
     Interval,
@@ -30,33 +30,7 @@ from irt_pipeline.settings.values import (
     item_prior_or_default,
     normal_population,
     quadrature,
-    split,
 )
-
-Seed = Annotated[int, Field(ge=0)]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
-
-    @field_validator("*", mode="before")
-    @classmethod
-    def _true_is_not_one(cls, value: object, info: ValidationInfo) -> object:
-        if isinstance(value, bool) and cls.model_fields[str(info.field_name)].annotation is not bool:
-            raise InputError("This setting takes a value, not true or false.")
-        return value
-
-
-class Buildable(Section):
-    """A section that stands for one object, whose own checks therefore apply to it."""
-
-    @abstractmethod
-    def build(self) -> object: ...
-
-    @model_validator(mode="after")
-    def _builds(self) -> Self:
-        self.build()
-        return self
 
 
 class ProgrammeSection(Section):
@@ -211,28 +185,6 @@ class ScoringSection(Buildable):
         )
 
 
-class ScaleSection(Buildable):
-    name: str | None = None
-    slope: float | None = None
-    intercept: float | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_text(cls, value: object) -> object:
-        if isinstance(value, str) and isinstance(parts := split(value), list):
-            return {"slope": parts[0], "intercept": parts[1]} if len(parts) == 2 else {"name": value}
-        return value
-
-    def build(self) -> LinearScale:
-        if self.name and self.name in NAMED_SCALES and self.slope is None and self.intercept is None:
-            return NAMED_SCALES[self.name]
-        if self.name is None and self.slope is not None and self.intercept is not None:
-            return LinearScale(self.slope, self.intercept)
-        raise InputError(
-            f"Give a scale either a name ({', '.join(NAMED_SCALES)}) or a slope and an intercept."
-        )
-
-
 class OutputSection(Section):
     D: float = Field(default=1.0, ge=1, le=2)
 
@@ -270,6 +222,9 @@ class Settings(Section):
     calibration: CalibrationSection = CalibrationSection()
     priors: PriorsSection = PriorsSection()
     scoring: ScoringSection = ScoringSection()
+    diagnostics: DiagnosticsSection = DiagnosticsSection()
+    linking: LinkingSection = LinkingSection()
+    equating: EquatingSection = EquatingSection()
     scale: ScaleSection | None = None
     output: OutputSection = OutputSection()
     simulation: SimulationSection = SimulationSection()

@@ -1,0 +1,7 @@
+"""The [linking] section."""
+
+from irt_pipeline.settings.base import Section
+
+
+class LinkingSection(Section):
+    pass
