@@ -1,54 +1,32 @@
-"""What a psychometrician should look at in a calibration, and what to do about it.
+"""The flags that a calibration's own estimates raise."""
 
-A check is a function that yields flags. The numbers go in `value` and `threshold` and stay out of the
-message, so that the report can give the advice once for all the items that need it.
-"""
-
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, fields, replace
-from typing import Literal, get_args
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
-import polars as pl
 
 from irt_core import Calibration, StandardErrors
 from irt_core.arrays import Floats
 from irt_core.items import Family, is_slope
+from irt_pipeline.flags.flag import Flag, Severity, most_serious_first
+from irt_pipeline.settings.diagnostics import DiagnosticsSection
 
-Severity = Literal["serious", "warning", "note"]
-
-# Logistic, with D = 1. Such an item's odds of a right answer barely triple from theta -2 to 2.
-_LOWEST_SLOPE = 0.3
-# Distances from the nearest group's mean, in its standard deviations. One threshold may lie far out
-# merely because its category is rare, so it gets more room than the item as a whole.
-_FARTHEST_DIFFICULTY = 4.0
-_FARTHEST_THRESHOLD = 10.0
-# For slopes (logistic, D = 1) and for difficulties: the 95% interval then spans most of the usual range.
-_LARGEST_ERROR = 1.0
-_FEWEST_RESPONSES = 100
 _LOGISTIC_PER_NORMAL_SLOPE = 1.7
 
 
-@dataclass(frozen=True)
-class Flag:
-    """`item` is None for a flag on the whole run; `value` and `threshold` where no number lies behind it."""
-
-    code: str
-    severity: Severity
-    item: str | None
-    value: float | None
-    threshold: float | None
-    message: str
-
-
-def calibration_flags(calibration: Calibration, errors: StandardErrors | None, D: float = 1.0) -> list[Flag]:
+def calibration_flags(
+    calibration: Calibration,
+    errors: StandardErrors | None,
+    D: float = 1.0,
+    limits: DiagnosticsSection = DiagnosticsSection(),
+) -> list[Flag]:
     """Every flag that the estimates raise, the most serious first. Slopes are quoted in the metric D."""
-    slopes = list(_slope_flags(calibration, D))
+    slopes = list(_slope_flags(calibration, D, limits.lowest_slope))
     # Dividing by a faulty slope gives a wild difficulty and wild errors: one cause gets one flag.
     explained = {flag.item for flag in slopes}
     symptoms = [
-        *_difficulty_flags(calibration),
-        *(_precision_flags(calibration, errors, D) if errors else ()),
+        *_difficulty_flags(calibration, limits),
+        *(_precision_flags(calibration, errors, D, limits.largest_error) if errors else ()),
     ]
     return most_serious_first(
         [
@@ -56,23 +34,10 @@ def calibration_flags(calibration: Calibration, errors: StandardErrors | None, D
             *slopes,
             *_set_aside_flags(calibration),
             *(flag for flag in symptoms if flag.item not in explained),
-            *_sample_size_flags(calibration),
+            *_sample_size_flags(calibration, limits.fewest_responses),
             *_collapse_flags(calibration),
         ]
     )
-
-
-def most_serious_first(flags: Iterable[Flag]) -> list[Flag]:
-    """Flags of equal severity keep their order."""
-    severities = get_args(Severity)
-    return sorted(flags, key=lambda flag: severities.index(flag.severity))
-
-
-def flags_frame(flags: Iterable[Flag]) -> pl.DataFrame:
-    """The rows of flags.csv, the most serious first."""
-    numbers = ("value", "threshold")
-    schema = {field.name: pl.Float64 if field.name in numbers else pl.String for field in fields(Flag)}
-    return pl.DataFrame([vars(flag) for flag in most_serious_first(flags)], schema)
 
 
 def _convergence_flags(calibration: Calibration) -> Iterator[Flag]:
@@ -93,11 +58,11 @@ def _set_aside_flags(calibration: Calibration) -> Iterator[Flag]:
         yield Flag("set_aside", severity, name, None, None, " ".join(filter(None, sentences)))
 
 
-def _slope_flags(calibration: Calibration, D: float) -> Iterator[Flag]:
+def _slope_flags(calibration: Calibration, D: float, limit: float) -> Iterator[Flag]:
     items = calibration.items
     metric = items.metric(D)
     slopes = items.stack(_slope) / metric
-    lowest = items.stack(_lowest_slope) / metric
+    lowest = limit * items.stack(_slope_unit) / metric
     for j in np.flatnonzero(slopes < lowest):
         name, slope, quoted = items.names[j], float(slopes[j]), f"(D = {metric[j]:g})"
         if slope < 0:
@@ -122,23 +87,23 @@ def _slope(family: Family) -> Floats:
     return np.asarray(slopes.max(axis=1, initial=0) - slopes.min(axis=1, initial=0))
 
 
-def _lowest_slope(family: Family) -> float:
+def _slope_unit(family: Family) -> float:
     # A partial credit slope acts once per step, so a small one can still separate the end categories.
     steps = family.model.shift(np.ones_like(family.params[:1])).max()
-    return float(_LOWEST_SLOPE / steps / _to_logistic(family))
+    return float(1 / steps / _to_logistic(family))
 
 
 def _to_logistic(family: Family) -> float:
     return 1.0 if family.model.logistic else _LOGISTIC_PER_NORMAL_SLOPE
 
 
-def _difficulty_flags(calibration: Calibration) -> Iterator[Flag]:
+def _difficulty_flags(calibration: Calibration, limits: DiagnosticsSection) -> Iterator[Flag]:
     items = calibration.items
     difficulties = items.stack(lambda family: _thresholds(family).mean(axis=1))
     lowest = items.stack(lambda family: _thresholds(family).min(axis=1))
     highest = items.stack(lambda family: _thresholds(family).max(axis=1))
-    low, high = _reach(calibration, _FARTHEST_DIFFICULTY)
-    floor, ceiling = _reach(calibration, _FARTHEST_THRESHOLD)
+    low, high = _reach(calibration, limits.farthest_difficulty)
+    floor, ceiling = _reach(calibration, limits.farthest_threshold)
     too_hard = "The item is far too hard for these examinees. Check the key, then whether it suits the test."
     too_easy = (
         "The item is far too easy for these examinees. Check whether it is exposed or gives itself away."
@@ -176,7 +141,9 @@ def _reach(calibration: Calibration, deviations: float) -> tuple[float, float]:
     return float(min(mean - span for mean, span in spans)), float(max(mean + span for mean, span in spans))
 
 
-def _precision_flags(calibration: Calibration, errors: StandardErrors, D: float) -> Iterator[Flag]:
+def _precision_flags(
+    calibration: Calibration, errors: StandardErrors, D: float, largest: float
+) -> Iterator[Flag]:
     items = calibration.items
     metric = items.metric(D)
     advice = "Do not bank or anchor on it yet: collect more responses, or use a prior or a simpler model."
@@ -184,7 +151,7 @@ def _precision_flags(calibration: Calibration, errors: StandardErrors, D: float)
     for family in items.families:
         columns = family.model.columns
         table = np.column_stack([errors.columns[column][family.positions] for column in columns])
-        limits = np.array([_LARGEST_ERROR / (_to_logistic(family) if is_slope(c) else 1) for c in columns])
+        limits = np.array([largest / (_to_logistic(family) if is_slope(c) else 1) for c in columns])
         excess = np.where(np.isnan(table), 0, table / limits)
         missing = np.asarray(np.isnan(table).all(axis=1))
         for row in np.flatnonzero(missing | (excess > 1).any(axis=1)):
@@ -205,14 +172,14 @@ def _precision_flags(calibration: Calibration, errors: StandardErrors, D: float)
                 yield replace(flag, item=items.names[j])
 
 
-def _sample_size_flags(calibration: Calibration) -> Iterator[Flag]:
+def _sample_size_flags(calibration: Calibration, fewest: int) -> Iterator[Flag]:
     # With frequencies, a row is a response pattern and the count of rows says nothing of the sample.
     if calibration.weight_kind == "frequency":
         return
     message = "Few examinees answered it. Treat its estimates as provisional until more have."
     for name, status, n in zip(calibration.items.names, calibration.status, calibration.n, strict=True):
-        if status == "estimated" and n < _FEWEST_RESPONSES:
-            yield Flag("few_responses", "warning", name, float(n), float(_FEWEST_RESPONSES), message)
+        if status == "estimated" and n < fewest:
+            yield Flag("few_responses", "warning", name, float(n), float(fewest), message)
 
 
 def _collapse_flags(calibration: Calibration) -> Iterator[Flag]:

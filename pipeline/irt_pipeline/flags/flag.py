@@ -1,0 +1,34 @@
+"""A flag, and lists of them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+from typing import Literal, get_args
+
+import polars as pl
+
+Severity = Literal["serious", "warning", "note"]
+
+
+@dataclass(frozen=True)
+class Flag:
+    """`item` is None for a flag on the whole run; `value` and `threshold` where no number lies behind it."""
+
+    code: str
+    severity: Severity
+    item: str | None
+    value: float | None
+    threshold: float | None
+    message: str
+
+
+def most_serious_first(flags: Iterable[Flag]) -> list[Flag]:
+    """Flags of equal severity keep their order."""
+    severities = get_args(Severity)
+    return sorted(flags, key=lambda flag: severities.index(flag.severity))
+
+
+def flags_frame(flags: Iterable[Flag]) -> pl.DataFrame:
+    """The rows of flags.csv, the most serious first."""
+    numbers = ("value", "threshold")
+    schema = {field.name: pl.Float64 if field.name in numbers else pl.String for field in fields(Flag)}
+    return pl.DataFrame([vars(flag) for flag in most_serious_first(flags)], schema)
