@@ -2,12 +2,14 @@
 
 import argparse
 import os
-from collections.abc import Iterable, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
-from benchmarks import fits, peers, workloads
+from benchmarks import fits, operations, peers, whole_jobs, workloads
 
-PARTS = [*workloads.FITS]
+PARTS = [*workloads.FITS, "scoring", "operations", "tenfold", "jobs"]
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -32,16 +34,31 @@ def main() -> None:
     if unknown := set(given.parts) - set(PARTS):
         parser.error(f"there is no part called {', '.join(unknown)}")
 
+    parts = given.parts or PARTS
+    if fitted := [part for part in parts if part in workloads.FITS]:
+        print_table("Fits", ["Workload", "Program", "Seconds", "Ratio", "Distance"], fit_rows(fitted, given))
+    compared = {
+        "scoring": operations.scoring(given.seed, given.threads, given.limit),
+        "operations": operations.beside_fits(given.seed, given.threads),
+        "tenfold": operations.tenfold(given.seed, given.threads),
+    }
+    if chosen := [rows for part, rows in compared.items() if part in parts]:
+        print_table("Other operations", ["Task", "Seconds", "Beside", "Seconds", "Share"], chain(*chosen))
+    if "jobs" in parts:
+        print_table("Whole jobs", ["Job", "Seconds", "Peak MB"], whole_jobs.rows(given.seed))
+
+
+def fit_rows(names: Sequence[str], given: argparse.Namespace) -> Iterator[list[str]]:
     rivals = [peers.pypi_mirt("squarem"), peers.pypi_mirt("plain"), *peers.r_peers(given.rscript)]
     rivals = [peer for peer in rivals if given.peers in peer.name]
-    for part in given.parts or PARTS:
-        if part == "enem" and not given.enem.exists():
-            print(f"\nenem is left out: there is no {given.enem}.")
-        else:
-            workload = workloads.FITS[part]
-            responses = workloads.read_enem(given.enem) if part == "enem" else workload.simulate(given.seed)
-            rows = fits.compare(responses, workload.model, rivals, given.threads, given.rounds, given.limit)
-            print_table(part, ["Program", "Seconds", "Ratio", "Distance from the optimum"], rows)
+    for name in names:
+        if name == "enem" and not given.enem.exists():
+            print(f"There is no {given.enem}, so enem is left out.", file=sys.stderr)
+            continue
+        workload = workloads.FITS[name]
+        responses = workloads.read_enem(given.enem) if name == "enem" else workload.simulate(given.seed)
+        for row in fits.compare(responses, workload.model, rivals, given.threads, given.rounds, given.limit):
+            yield [name, *row]
 
 
 main()

@@ -32,7 +32,7 @@ read_dexterMML <- function(fit) {
   items <- coef(fit)
   a <- items$alpha[items$item_score == 1]
   b <- matrix(items$beta, ncol = steps, byrow = TRUE)
-  cbind(a, -a * (b %*% upper.tri(diag(steps), diag = TRUE)))
+  cbind(a, -a * b * col(b))
 }
 
 seconds <- system.time(fit <- get(paste0("fit_", package))())[["elapsed"]]

@@ -54,12 +54,10 @@ class Batches:
         table_rows: sparse.csr_array,
         workers: Workers,
         precise: bool,
-        reweigh: Callable[[Floats, Posterior], Floats] | None = None,
     ) -> tuple[float, Floats]:
         """The log-likelihood and the expected count of every cell of the table (rows, Q).
 
         A precise pass is in double precision and tries every node for every examinee.
-        `reweigh` replaces the weights in the counts, given those weights and the block's posteriors.
         """
         tables = (table_rows @ table).astype(np.float64 if precise else np.float32, copy=False)
 
@@ -68,8 +66,7 @@ class Batches:
             found = posterior(features, tables[batch.columns], workers, None if precise else batch.hint)
             window, density = found.window, found.density
             batch.hint = slice(max(window.start - _MARGIN, 0), window.stop + _MARGIN)
-            weights = reweigh(batch.weights, found) if reweigh else batch.weights
-            density *= (weights / found.total).astype(density.dtype)
+            density *= (batch.weights / found.total).astype(density.dtype)
             return float(batch.weights @ found.log_marginal), window, features.tally(density)
 
         log_likelihood, counts = 0.0, np.zeros(tables.shape)
@@ -77,6 +74,30 @@ class Batches:
             log_likelihood += part
             counts[batch.columns, window] += cells
         return log_likelihood, table_rows.T @ counts
+
+    def totals(
+        self,
+        table: Floats,
+        table_rows: sparse.csr_array,
+        workers: Workers,
+        summarise: Callable[[Floats, Posterior], Floats],
+    ) -> Floats:
+        """For each table row, the sum (rows, k) over those with that response of k numbers per examinee.
+
+        `summarise` makes the numbers (k, examinees) from a block's weights and posteriors.
+        """
+        tables = (table_rows @ table).astype(np.float32)
+
+        def tally(batch: Batch) -> Floats:
+            features = batch.features.ready(tables.dtype, workers)
+            found = posterior(features, tables[batch.columns], workers, batch.hint)
+            return features.tally(summarise(batch.weights, found).astype(tables.dtype))
+
+        sums = None
+        for batch, part in zip(self.batches, workers.stream(tally, self.batches), strict=True):
+            sums = np.zeros((len(tables), part.shape[1])) if sums is None else sums
+            sums[batch.columns] += part
+        return np.asarray(table_rows.T @ sums)
 
     def forget_windows(self) -> None:
         for batch in self.batches:

@@ -67,7 +67,7 @@ class Fitting:
             rough = self._ascend(estimates, sample, _ROUGH)[0].point
             estimates = rough.objective.estimates(rough)
             estimates = self._regrid(estimates) or estimates
-        may_reflect = not (self.problem.constraints.values or warm)
+        may_reflect = not self.problem.constraints.values
         goal = Goal(self.estimation.tolerance, self.estimation.max_cycles)
         while True:
             ascent, lost = self._ascend(estimates, self.everyone, goal)

@@ -116,15 +116,12 @@ def observed_information(
 
     working = block_diagonal(point.complete_curvature()).toarray()
     products = np.zeros_like(working) if sandwich else None
-    # A few tasks at a time, as each returns whole matrices.
-    for first in range(0, len(tasks), 2 * workers.threads):
-        some = tasks[first : first + 2 * workers.threads]
-        results = workers.map(lambda task: _missing(*task, tables, workers, accuracy, sandwich), some)
-        for (scores, _), (missing, squared) in zip(some, results, strict=True):
-            place = np.ix_(scores.parameters, scores.parameters)
-            working[place] -= batches.thinning * missing
-            if products is not None:
-                products[place] += squared
+    results = workers.stream(lambda task: _missing(*task, tables, workers, accuracy, sandwich), tasks)
+    for (scores, _), (missing, squared) in zip(tasks, results, strict=True):
+        place = np.ix_(scores.parameters, scores.parameters)
+        working[place] -= batches.thinning * missing
+        if products is not None:
+            products[place] += squared
 
     observed = loadings.T @ (loadings.T @ working).T
     for direction in objective.penalty.floating_directions(point.params, point.log_prior.priors):

@@ -1,9 +1,8 @@
 """Each item's own covariance, for banks too large for the joint information matrix.
 
-An item's block of the missing information is the sum of the posterior variance of its score, taken as
-the examinee's variance of theta times the squared slope of that score in theta. What the blocks leave
-out lies mostly along a few moves of many parameters at once (of the scale, and of each population),
-so the exact curvature along those is measured and the covariance corrected there.
+An item's block of the missing information is the sum of the posterior covariance of its own score.
+What the blocks leave out lies mostly along a few moves of many parameters at once (of the scale, and of
+each population), so the exact curvature along those is measured and the covariance corrected there.
 """
 
 from collections.abc import Callable, Sequence
@@ -18,9 +17,9 @@ from irt_core.calibration.parameters import BlockInverse, block_diagonal
 from irt_core.likelihood.coding import split_rows
 from irt_core.likelihood.posterior import Posterior
 from irt_core.likelihood.workers import Workers
-from irt_core.models.base import weighted_outer
 
 _PROBE = 1e-5
+_MOST_CURVES, _WEAKEST_CURVE = 16, 1e-7
 
 
 def itemwise_covariance(
@@ -34,43 +33,24 @@ def itemwise_covariance(
     shared values.
     """
     objective = point.objective
-    parameters, nodes = objective.parameters, objective.nodes
-
-    def counts(reweigh: Callable[[Floats, Posterior], Floats]) -> list[Floats]:
-        return split_rows(
-            everyone.expect(point.table, objective.table_rows, workers, False, reweigh)[1], point.tables
-        )
-
-    def missing(power: int) -> list[Floats]:
-        spread = counts(lambda weights, found: weights**power * found.moments(nodes)[1])
-        return [
-            weighted_outer(np.gradient(g, nodes, axis=3), c)
-            for g, c in zip(point.table_gradients, spread, strict=True)
-        ]
-
-    blocks = [whole - lost for whole, lost in zip(point.complete_curvature(), missing(1), strict=True)]
+    parameters, scores = objective.parameters, _SmoothScores(point, everyone, workers)
+    blocks = [
+        whole - lost for whole, lost in zip(point.complete_curvature(), scores.covariance(1), strict=True)
+    ]
     inverse = BlockInverse(parameters, blocks)
     own, design_effect = inverse.inverses, 1.0
     if objective.problem.sandwich:
-        squared = counts(lambda weights, _: weights**2)
-        parts = zip(
-            parameters.terms,
-            own,
-            point.table_gradients,
-            squared,
-            missing(2),
-            point.log_prior.stiffness,
-            strict=True,
-        )
-        own = []
-        for term, bread, gradient, cells, lost, prior in parts:
-            meat = (
-                np.swapaxes(term.own_loading, 1, 2)
-                @ (weighted_outer(gradient, cells) - lost + prior)
-                @ term.own_loading
-            )
-            own.append(bread @ meat @ bread)
-        design_effect = squared[-1].sum() / point.counts[-1].sum()
+        meats = [
+            meat + prior
+            for meat, prior in zip(scores.mean_products(2), point.log_prior.stiffness, strict=True)
+        ]
+        breads = [
+            bread @ np.swapaxes(term.own_loading, 1, 2)
+            for bread, term in zip(own, parameters.terms, strict=True)
+        ]
+        own = [bread @ meat @ np.swapaxes(bread, 1, 2) for bread, meat in zip(breads, meats, strict=True)]
+        weights = objective.problem.weights
+        design_effect = float(weights @ weights / weights.sum())
 
     moves = _joint_moves(point, inverse)
     working = parameters.matrix @ moves
@@ -92,20 +72,74 @@ def itemwise_covariance(
     return block_diagonal(covariances)
 
 
+class _SmoothScores:
+    """Every item's scores as sums of a few shared curves over theta, whose moments are cheap to add up."""
+
+    def __init__(self, point: Point, everyone: Batches, workers: Workers) -> None:
+        self._point, self._everyone, self._workers = point, everyone, workers
+        # Each node matters as much as people are near it, with some weight left for the tails.
+        importance = np.sum([counts.sum(axis=(0, 1)) for counts in point.counts], axis=0) ** 0.25
+        curves = np.concatenate([slopes.reshape(-1, len(importance)) for slopes in point.table_gradients])
+        curves /= np.linalg.norm(curves * importance, axis=1, keepdims=True) + 1e-300
+        products = curves.T @ curves
+        strengths, axes = np.linalg.eigh(products * importance * importance[:, None])
+        kept = np.flatnonzero(strengths > _WEAKEST_CURVE * strengths[-1])[-_MOST_CURVES:]
+        projection = importance[:, None] * axes[:, kept]
+        self._curves = (products @ projection / strengths[kept]).T.astype(np.float32)
+        self._loadings = [slopes @ projection for slopes in point.table_gradients]
+        self._pairs = np.triu_indices(len(kept))
+
+    def covariance(self, power: int) -> list[Floats]:
+        """Per member (m, p, p): the posterior covariance of its score, summed with weights to that power."""
+        first, second = self._pairs
+        squares = self._curves[first] * self._curves[second]
+        return self._sum(lambda found: _mean(squares, found) - self._products_of_means(found), power)
+
+    def mean_products(self, power: int) -> list[Floats]:
+        """Likewise, the outer product of its posterior mean score."""
+        return self._sum(self._products_of_means, power)
+
+    def _products_of_means(self, found: Posterior) -> Floats:
+        means = _mean(self._curves, found)
+        return means[self._pairs[0]] * means[self._pairs[1]]
+
+    def _sum(self, moments: Callable[[Posterior], Floats], power: int) -> list[Floats]:
+        point = self._point
+
+        def summarise(weights: Floats, found: Posterior) -> Floats:
+            return moments(found) * (weights**power).astype(np.float32)
+
+        totals = self._everyone.totals(point.table, point.objective.table_rows, self._workers, summarise)
+        pair = np.zeros((len(self._curves),) * 2, dtype=int)
+        pair[self._pairs] = pair.T[self._pairs] = np.arange(totals.shape[1])
+        return [
+            np.einsum("mpkr,mkrs,mqks->mpq", loadings, sums[..., pair], loadings, optimize=True)
+            for loadings, sums in zip(self._loadings, split_rows(totals, point.tables), strict=True)
+        ]
+
+
+def _mean(curves: Floats, found: Posterior) -> Floats:
+    return np.asarray(curves[:, found.window] @ found.density / found.total)
+
+
 def _joint_moves(point: Point, inverse: BlockInverse) -> Floats:
     """Independent directions in the free parameters: the shared values first, then the scale and
     the groups.
     """
     objective = point.objective
     populations = objective.parameters.terms[-1]
-    candidates = [*inverse.spread.T, *objective.scale_directions(point).T]
+    candidates = [
+        *inverse.spread.T,
+        objective.move_of_scale(point, "shift")[0],
+        objective.move_of_scale(point, "stretch")[0],
+    ]
     if not objective.start.barrier:
         candidates += [
             np.eye(1, len(point.x), place)[0] for place in range(populations.own.start, populations.own.stop)
         ]
     moves = np.zeros((len(point.x), 0))
     for candidate in candidates:
-        if np.linalg.matrix_rank(wider := np.column_stack([moves, candidate])) > moves.shape[1]:
+        if np.linalg.matrix_rank(wider := np.column_stack([moves, candidate]), tol=1e-8) > moves.shape[1]:
             moves = wider
     return moves
 

@@ -167,21 +167,27 @@ class Objective:
         Only the reference group resists them, so they are where EM crawls. Adding them to its step is
         the parameter expansion of Liu, Rubin and Wu (1998).
         """
-        n_families, free = len(self.start.items.families), self.parameters.terms[-1].free
         directions = [np.zeros((len(point.x), 0))]
         if not self.start.barrier:
             size, variance = point.counts[-1][0].sum(), np.exp(point.params[-1][0, 1])
-            for slot, (move, error) in enumerate([("shift", variance / size), ("stretch", 0.5 / size)]):
-                changes = [
-                    getattr(term, move)(values) for term, values in zip(self.terms, point.params, strict=True)
-                ]
-                changes[n_families][0] = 0
-                moved = [values + change for values, change in zip(point.params, changes, strict=True)]
-                direction = self.parameters.nearest(moved) - point.x
-                possible = np.abs(self.parameters.matrix @ direction - flatten(changes)).max() < 1e-6
-                if possible and not free[0, slot]:
+            held = ~self.parameters.terms[-1].free[0]
+            for move, error, is_held in zip(
+                ("shift", "stretch"), (variance / size, 0.5 / size), held, strict=True
+            ):
+                direction, whole = self.move_of_scale(point, move)
+                if whole and is_held:
                     directions.append(direction[:, None] * np.sqrt(error))
         return np.concatenate(directions, axis=1)
+
+    def move_of_scale(self, point: Point, move: str) -> tuple[Floats, bool]:
+        """The "shift" or "stretch" of all but the reference group, and whether the constraints let
+        all move.
+        """
+        changes = [getattr(term, move)(values) for term, values in zip(self.terms, point.params, strict=True)]
+        changes[len(self.start.items.families)][0] = 0
+        moved = [values + change for values, change in zip(point.params, changes, strict=True)]
+        direction = self.parameters.nearest(moved) - point.x
+        return direction, bool(np.abs(self.parameters.matrix @ direction - flatten(changes)).max() < 1e-6)
 
     def estimates(self, point: Point) -> Estimates:
         n_families = len(self.start.items.families)

@@ -123,7 +123,7 @@ def stack_rows(tables: Sequence[Floats]) -> Floats:
 
 def split_rows(cells: Floats, like: Sequence[Floats]) -> list[Floats]:
     parts = np.split(cells, np.cumsum([table.shape[0] * table.shape[1] for table in like])[:-1])
-    return [part.reshape(table.shape) for part, table in zip(parts, like, strict=True)]
+    return [part.reshape(*table.shape[:2], -1) for part, table in zip(parts, like, strict=True)]
 
 
 def highest_scores(code_counts: Ints) -> Ints:

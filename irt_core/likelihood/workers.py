@@ -44,6 +44,11 @@ class Workers:
             helper.result()
         return results
 
+    def stream(self, work: Callable[[_Task], _Result], tasks: Sequence[_Task]) -> Iterator[_Result]:
+        """As `map`, a few tasks at a time, for results too large to hold all at once."""
+        for first in range(0, len(tasks), 2 * self.threads):
+            yield from self.map(work, tasks[first : first + 2 * self.threads])
+
     def scratch(self, name: str, shape: tuple[int, ...], dtype: DTypeLike) -> Floats:
         """This thread's reusable array of that name. Fresh ones would cost more in page faults than
         in use.

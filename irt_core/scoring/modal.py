@@ -216,6 +216,8 @@ def _extreme_status(gained: Floats, lost: Floats) -> np.ndarray:
 
 
 def _steepest(items: Items) -> float:
-    """The slope of the steepest item, or of the 2PL item that would be as informative."""
-    slopes = np.nan_to_num(np.abs(items.a)).max()
-    return float(max(slopes, 2 * np.sqrt(items.information(Quadrature().nodes).max())))
+    """The slope of a 2PL item whose log-likelihood would bend as sharply as the sharpest of these."""
+    grid = Quadrature(121)
+    rises = (np.diff(family.model.theta_slope(family.params, grid.nodes)) for family in items.families)
+    sharpest = max(np.abs(rise).max() for rise in rises) / grid.step
+    return float(max(2 * np.sqrt(sharpest), np.nan_to_num(np.abs(items.a)).max()))

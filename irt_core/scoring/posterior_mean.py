@@ -9,7 +9,7 @@ from irt_core.arrays import Floats, Ints
 from irt_core.curves import add_items
 from irt_core.errors import InputError
 from irt_core.likelihood.design import Block
-from irt_core.likelihood.posterior import Posterior, exponentiate, posterior
+from irt_core.likelihood.posterior import Posterior, exponentiate, log_joint
 from irt_core.quadrature import MAX_POINTS, RESOLUTION, Quadrature
 from irt_core.scoring.sitting import Sitting
 
@@ -19,6 +19,7 @@ Likelihood = Callable[[Sitting, Floats, Floats], Callable[[Block], Posterior]]
 # An examinee with more than this share at an end of the grid gets a grid this much wider, up to a limit.
 _END_SHARE, _WIDENING, _WIDEST = 1e-5, 4, 200
 _RECURSION_CELLS = 1 << 17
+_UNDERFLOW = -500
 
 
 def eap(sitting: Sitting) -> Floats:
@@ -85,9 +86,20 @@ def _first_grid(sitting: Sitting) -> Quadrature:
 def _of_patterns(sitting: Sitting, nodes: Floats, log_weights: Floats) -> Callable[[Block], Posterior]:
     table = sitting.table(lambda family: family.model.log_probability(family.params, nodes), log_weights)
 
+    # On a test of ordinary length no likelihood underflows, and none need be scaled by its peak first.
+    unscaled = {
+        cohort: sitting.coded.logits is None
+        and np.minimum(table[cohort.columns], 0).sum(axis=0).max() > _UNDERFLOW
+        for cohort in sitting.design.cohorts
+    }
+
     def posterior_of(block: Block) -> Posterior:
         features = sitting.design.features(block).ready(table.dtype, sitting.workers)
-        return posterior(features, table[block.cohort.columns], sitting.workers)
+        values = log_joint(features, table[block.cohort.columns], sitting.workers)
+        if not unscaled[block.cohort]:
+            return exponentiate(values)
+        density = np.exp(values, out=values)
+        return Posterior(slice(0, len(nodes)), density, density.sum(axis=0), np.zeros(len(block.rows)))
 
     return posterior_of
 
@@ -138,6 +150,6 @@ def _quantiles(found: Posterior, nodes: Floats, mean: Floats, variance: Floats, 
     draws = np.empty_like(uniforms)
     for draw, level in zip(draws, uniforms * cumulative[-1], strict=True):
         cell = (cumulative[:-1] < level).sum(axis=0)
-        beyond = (cumulative[cell, examinees] - level) / found.density[cell, examinees]
+        beyond = (cumulative[cell, examinees] - level) / np.maximum(found.density[cell, examinees], 1e-300)
         draw[:] = nodes[found.window][cell] + step * (0.5 - beyond.clip(0, 1))
     return np.asarray(mean + (draws - mean) * np.sqrt(variance / (variance + step**2 / 12)))

@@ -162,7 +162,9 @@ def test_fixed_anchor_histogram_matches_irtq(shared):
 
 
 def test_fixed_anchor_histogram_lies_within_mirts_own_gap(shared):
-    """mirt stopped 0.002 below irtQ's likelihood and 3e-4 from its items, so only irtQ's is a tight target."""
+    """mirt stopped 0.002 below irtQ's likelihood and 3e-4 from its items, so only irtQ's is a tight
+    target.
+    """
     case = reference.read_case(shared, "sim_mg.mirt_fipc_histogram17")
     result = fit(shared, case)
     assert largest_difference(result, case, histogram_weights=False) < 1e-3
