@@ -70,18 +70,23 @@ CREATE TABLE flags (
 );
 
 CREATE TABLE scores (
-    run_id     text NOT NULL,
-    row_number bigint NOT NULL,
-    file       text NOT NULL,
-    line       bigint,
-    id         text,
-    theta      double precision,
-    se         double precision,
-    n_items    bigint NOT NULL,
-    status     text NOT NULL
+    run_id       text NOT NULL,
+    row_number   bigint NOT NULL,
+    file         text NOT NULL,
+    line         bigint,
+    id           text,
+    theta        double precision,
+    se           double precision,
+    n_items      bigint NOT NULL,
+    status       text NOT NULL,
+    -- As reported, where the programme has a scale.
+    scale_score  double precision,
+    scale_se     double precision,
+    level        text,
+    scale_status text
 );
 
--- The optional columns of a score: scale scores, subscores, plausible values and so on.
+-- The optional columns of a score: subscores, plausible values and so on.
 CREATE TABLE score_measures (
     run_id     text NOT NULL,
     row_number bigint NOT NULL,

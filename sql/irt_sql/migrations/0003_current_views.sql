@@ -39,7 +39,10 @@ SELECT
     s.id,
     s.theta,
     s.se,
-    m.value AS scale_score,
+    s.scale_score,
+    s.scale_se,
+    s.level,
+    s.scale_status,
     s.n_items,
     s.status,
     s.file,
@@ -49,6 +52,4 @@ SELECT
     s.run_id
 FROM current_runs AS r
 JOIN scores AS s ON s.run_id = r.run_id
-JOIN run_files AS f ON f.run_id = s.run_id AND f.role = 'responses' AND f.name = s.file
-LEFT JOIN score_measures AS m
-    ON m.run_id = s.run_id AND m.row_number = s.row_number AND m.measure = 'scale_score';
+JOIN run_files AS f ON f.run_id = s.run_id AND f.role = 'responses' AND f.name = s.file;
