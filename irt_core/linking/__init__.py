@@ -4,6 +4,7 @@ from irt_core.linking.chains import Chain, link_chain
 from irt_core.linking.constants import Constants
 from irt_core.linking.direct import link
 from irt_core.linking.drift import Drift
+from irt_core.linking.item_errors import column_errors
 from irt_core.linking.options import Linking, Screening
 from irt_core.linking.results import Jackknife, Link
 from irt_core.linking.screening import Removal
@@ -19,6 +20,7 @@ __all__ = [
     "Removal",
     "Screening",
     "SimultaneousLink",
+    "column_errors",
     "link",
     "link_chain",
     "link_forms",

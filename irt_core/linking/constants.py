@@ -13,6 +13,7 @@ from irt_core.covariance import ItemCovariance, parameter_labels
 from irt_core.errors import InputError
 from irt_core.items import Items
 from irt_core.linking.estimates import Estimates, rescaled_by_working
+from irt_core.linking.item_errors import among_estimated
 from irt_core.quadrature import Population
 
 # For each form, the derivatives of A and B in its parameters.
@@ -70,7 +71,21 @@ class Constants:
     def transform_covariance(self, items: Items, covariance: ItemCovariance) -> ItemCovariance:
         """The covariance of the transformed items, with the constants taken as known."""
         labels, by_items = parameter_labels(items), self.item_jacobians(items)[0]
-        return ItemCovariance(tuple(labels), by_items @ covariance.among(labels) @ by_items.T)
+        return among_estimated(labels, by_items @ covariance.among(labels) @ by_items.T)
+
+    def linked_covariance(self, form: str) -> ItemCovariance | None:
+        """Of the named form's transformed items, the constants' error included. None if they have none."""
+        if self.covariance is None:
+            return None
+        new, jacobian = next(entry for entry in self.derivatives.items() if entry[0].name == form)
+        assert new.covariance is not None
+        by_items, by_constants = self.item_jacobians(new.items)
+        own = new.covariance.among(new.labels)
+        # The constants come partly from the very estimates that they transform.
+        used = np.flatnonzero(jacobian.any(axis=0))
+        shared = by_items @ (own[:, used] @ jacobian[:, used].T) @ by_constants.T
+        linked = by_constants @ self.covariance @ by_constants.T + shared + shared.T
+        return among_estimated(new.labels, by_items @ own @ by_items.T + linked)
 
     def item_jacobians(self, items: Items) -> tuple[sparse.csr_array, Floats]:
         """Derivatives of the transformed items' parameters in the old ones (n, n), and in A and B (n, 2)."""

@@ -85,16 +85,7 @@ class Link:
     @cached_property
     def item_covariance(self) -> ItemCovariance | None:
         """Of `items`, the error of the link included. None where the constants have no covariance."""
-        new, of_constants = self._new, self.screened.covariance
-        if of_constants is None or new.covariance is None:
-            return None
-        by_items, by_constants = self.screened.item_jacobians(new.items)
-        own = new.covariance.among(new.labels)
-        # The constants come partly from the very estimates that they transform.
-        used = np.flatnonzero(self.new_jacobian.any(axis=0))
-        shared = by_items @ (own[:, used] @ self.new_jacobian[:, used].T) @ by_constants.T
-        linked = by_constants @ of_constants @ by_constants.T + shared + shared.T
-        return ItemCovariance(new.labels, by_items @ own @ by_items.T + linked)
+        return self.screened.linked_covariance(self._new.name)
 
     def jackknife(self) -> Jackknife:
         """The screened link found again without each kept anchor in turn."""

@@ -39,6 +39,7 @@ CALIBRATION = (
     Option("--item-model", "calibration.item_models", "ITEMS=MODEL", "As in q31..q36=gpcm.", "table"),
     Option("--method", "calibration.method", "mml", "Marginal maximum likelihood."),
     Option("--fix", "calibration.fix", "ITEMS.csv", "Items to hold; they set the scale."),
+    Option("--link-to", "linking.base", "ITEMS.csv", "Link to these items' scale before scoring."),
     Option("--start", "calibration.start", "ITEMS.csv", "Estimates to start from."),
     Option("--shared", "calibration.shared", "PARAMETER", "One c, a or upper for all items.", "list"),
     Option("--population", "calibration.population", "SHAPE", "normal (default) or histogram."),
@@ -61,7 +62,12 @@ _METHOD = Option(
 _PRIOR = Option(
     "--prior", "scoring.prior", "PRIOR", "Of ability: fitted (default), group or 'normal(MEAN, SD)'."
 )
-_SCALE = Option("--scale", "scale", "SCALE", "Add scale scores: SLOPE,INTERCEPT, or logit, W or WITs.")
+SCALE = (
+    Option("--scale", "scale.line", "SCALE", "Add scale scores: SLOPE,INTERCEPT, or logit, W or WITs."),
+    Option("--round", "scale.step", "STEP", "Round scale scores to multiples of this, such as 1 or 0.1."),
+    Option("--cuts", "scale.cuts", "SCORES", "The scale scores at which the higher levels begin."),
+    Option("--levels", "scale.levels", "NAMES", "Names of the levels, the lowest first."),
+)
 _SUMMARY = Option(
     "--summary", "scoring.summary", "FILE", "The items' summary.json, if it is not beside them."
 )
@@ -79,7 +85,7 @@ _SCORING = (
     Option("--item-uncertainty", "scoring.item_uncertainty", None, "Add the items' errors to se."),
     Option("--true-score", "scoring.true_score", None, "Add the expected summed score."),
     Option("--domain-score", "scoring.domain_score", None, "Add it as a share of the highest."),
-    _SCALE,
+    *SCALE,
 )
 SCORING_AFTER_CALIBRATION = (_METHOD, *_SCORING)
 SCORING_FROM_A_FILE = (
@@ -95,7 +101,7 @@ CURVES = (
     Option("--table", "curves.table", "METHOD", "Summed score to theta by eapsum (default) or tcc."),
     replace(_PRIOR, help="The population: fitted (default) or 'normal(MEAN, SD)'."),
     _SUMMARY,
-    _SCALE,
+    *SCALE,
 )
 SIMULATION = (
     Option("--examinees", "simulation.examinees", "N", "Examinees, in each group (default 2000)."),

@@ -23,10 +23,11 @@ from irt_core import (
 from irt_core.arrays import Floats
 from irt_pipeline.jobs.outcome import Outcome
 from irt_pipeline.settings import Settings
-from irt_pipeline.steps.item_file import ItemFile, companions
+from irt_pipeline.steps.item_file import ItemFile
 from irt_pipeline.steps.outputs import staging
 from irt_pipeline.steps.populations import choose_prior
-from irt_pipeline.steps.score import ScoringModel, scale_columns, score_columns
+from irt_pipeline.steps.reported import scale_columns
+from irt_pipeline.steps.score import ScoringModel, score_columns
 from irt_pipeline.steps.sources import fingerprint
 
 _TEST, _ITEMS, _SUMMED = "test_curves.csv", "item_curves.csv", "summed_scores.csv"
@@ -38,9 +39,10 @@ def tabulate_curves(file: Path, out: Path, settings: Settings) -> Outcome:
             "scoring.prior: these tables are for one population. Use fitted or normal(mean, sd)."
         )
     sources = fingerprint([], {"items": file, "comparison": settings.curves.against})
-    inputs = [*(source.path for source in sources), *companions(file, settings.scoring)]
+    item_file = ItemFile.for_scoring(file, settings)
+    inputs = [*(source.path for source in sources), *item_file.protected]
     with staging(out, (_TEST, _ITEMS, _SUMMED), inputs) as outputs:
-        model = ItemFile.open(file, settings).model(needs_prior=True)
+        model = item_file.model(settings, needs_prior=True)
         items, theta = model.items, Quadrature(*settings.curves.grid).nodes.round(12)
         test = _test_curves(items, theta, settings)
         write_table(outputs.stage / _TEST, test)
@@ -64,7 +66,9 @@ def _test_curves(items: Items, theta: Floats, settings: Settings) -> pl.DataFram
     if settings.curves.against:
         baseline = read_items(settings.curves.against)
         table = table.with_columns(relative_efficiency=relative_efficiency(items, baseline, theta))
-    return table.with_columns(scale_score=settings.scale.build().apply(theta)) if settings.scale else table
+    if settings.scale:
+        table = table.with_columns(scale_score=settings.scale.build().line.apply(theta))
+    return table
 
 
 def _item_curves(items: Items, theta: Floats) -> pl.DataFrame:
@@ -81,5 +85,9 @@ def _summed_scores(model: ScoringModel, population: Population, settings: Settin
     options = replace(settings.scoring.build(), prior=population, covariance=model.covariance)
     scores = summed_score_table(model.items, settings.curves.table, options)
     shares = score_distribution(model.items, population, options.quadrature)
-    table = pl.DataFrame({"share": shares} | score_columns(scores) | scale_columns(scores, settings))
-    return table.drop("n_items").with_row_index("score")
+    columns = {"share": pl.Series(shares)} | score_columns(scores)
+    if settings.scale:
+        # A summed score of 0 is not a blank paper.
+        scale = replace(settings.scale.build(), attemptedness=None)
+        columns |= scale_columns(scale.report(scores.theta, scores.se))
+    return pl.DataFrame(columns).drop("n_items").with_row_index("score")

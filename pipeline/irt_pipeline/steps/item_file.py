@@ -1,27 +1,29 @@
-"""An items file, together with what its calibration left beside it."""
+"""An items file, together with what its calibration or link left beside it."""
 
 import json
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from irt_adapters.parameters import read_covariance, read_items
 from irt_adapters.tables.text import sha256
-from irt_core import InputError, ItemCovariance, Population
+from irt_core import InputError, ItemCovariance, Items, Population
 from irt_pipeline.flags import Flag
 from irt_pipeline.settings import Settings
-from irt_pipeline.settings.sections import ScoringSection
 from irt_pipeline.steps.populations import Fitted, describe, from_json
-from irt_pipeline.steps.results import COVARIANCE, ITEMS, SUMMARY
 from irt_pipeline.steps.score import ScoringModel
+
+ITEMS, COVARIANCE, SUMMARY = "items.csv", "covariance.csv", "summary.json"
 
 _STANDARD = Fitted(Population(), (), "assumed, as no summary.json of their calibration is beside the items")
 
 
 @dataclass(frozen=True)
-class _Summary:
+class Summary:
     path: Path
     fitted: Fitted
     converged: bool
+    linked: bool
     hashes: dict[str, str]
     options: dict[str, int]
     missing_rules: dict[str, object]
@@ -30,30 +32,85 @@ class _Summary:
 @dataclass(frozen=True)
 class ItemFile:
     path: Path
-    settings: Settings
-    # The summary that was named, or else the one beside the items, which need not be theirs.
-    summary: _Summary | None
-    summary_is_theirs: bool
+    # Where these are not named, those beside the items are used if their hashes show them to be theirs.
+    named_summary: Path | None = None
+    named_covariance: Path | None = None
 
     @classmethod
-    def open(cls, path: Path, settings: Settings) -> "ItemFile":
-        named = settings.scoring.summary
-        summary = _read_summary(companions(path, settings.scoring)[0])
-        if named and not summary:
-            raise InputError(f"scoring.summary: {named} is not a summary that irtflow wrote. Check the path.")
-        theirs = summary is not None and (named is not None or sha256(path) in summary.hashes.values())
-        if summary and theirs and not summary.converged:
-            raise InputError(f"{path} is from a calibration that did not converge. Use it only with --start.")
-        return cls(path, settings, summary, theirs)
+    def for_scoring(cls, path: Path, settings: Settings) -> "ItemFile":
+        return cls(path, settings.scoring.summary, settings.scoring.covariance)
 
-    def model(self, needs_prior: bool) -> ScoringModel:
-        fitted = self._fitted() if needs_prior else _STANDARD
-        covariance = self._covariance() if self.settings.scoring.item_uncertainty else None
-        return ScoringModel(read_items(self.path), fitted, covariance, self._own.options if self._own else {})
+    @cached_property
+    def items(self) -> Items:
+        if self.summary and not self.summary.converged:
+            raise InputError(
+                f"{self.path} is from a calibration that did not converge. Use it only with --start."
+            )
+        return read_items(self.path)
 
-    def flags(self) -> list[Flag]:
+    @cached_property
+    def summary(self) -> Summary | None:
+        found = self._nearest_summary
+        return found if found and (self.named_summary or sha256(self.path) in found.hashes.values()) else None
+
+    @cached_property
+    def covariance(self) -> ItemCovariance | None:
+        if (path := self.companions["covariance"]) is None:
+            return None
+        covariance = read_covariance(path)
+        if covariance.labels and {item for item, _ in covariance.labels}.isdisjoint(self.items.names):
+            raise InputError(f"{path} is for none of the items in {self.path}. Name their own covariances.")
+        return covariance
+
+    @cached_property
+    def companions(self) -> dict[str, Path | None]:
+        """The other files that describe these items."""
+        beside, summary = self.path.parent / COVARIANCE, self.summary
+        theirs = summary and beside.is_file() and sha256(beside) == summary.hashes.get(COVARIANCE)
+        return {
+            "summary": summary.path if summary else None,
+            "covariance": self.named_covariance or (beside if theirs else None),
+        }
+
+    @property
+    def protected(self) -> list[Path | None]:
+        """What a command that reads these items must not write over."""
+        beside = (self.path.parent / name for name in (SUMMARY, COVARIANCE))
+        return [self.path, self.named_summary, self.named_covariance, *beside]
+
+    def fitted(self, flag: str, alternative: str = "") -> Fitted:
+        """The population on the items' own scale. `flag` is how the user would name its summary."""
+        if self.summary:
+            return self.summary.fitted
+        if not (self._nearest_summary and self.path.name == ITEMS):
+            return _STANDARD
+        # An edited file may still be on the summary's scale, or may have been linked to another.
+        summary, population = self._nearest_summary.path, describe(self._nearest_summary.fitted.pooled)
+        if population != describe(_STANDARD.pooled):
+            raise InputError(
+                f"{self.path} is not the file that {summary} describes, so its population is unknown. For "
+                f"that summary's ({population}), pass {flag} {summary}{alternative}."
+            )
+        return Fitted(Population(), (), f"as in {summary}")
+
+    def model(self, settings: Settings, needs_prior: bool) -> ScoringModel:
+        items, chosen, fitted = self.items, settings.scoring, _STANDARD
+        if needs_prior and chosen.prior == "group" and not (self.summary and self.summary.fitted.groups):
+            raise InputError(
+                "scoring.prior: a prior for each group needs the calibration's summary (--summary)."
+            )
+        if needs_prior and chosen.prior in ("fitted", "group"):
+            fitted = self.fitted("--summary", "; or set --prior 'normal(0, 1)'")
+        covariance = self.covariance if chosen.item_uncertainty else None
+        if chosen.item_uncertainty and covariance is None:
+            raise InputError(
+                f"scoring.item_uncertainty: name the covariances of {self.path} with --covariance."
+            )
+        return ScoringModel(items, fitted, covariance, self.summary.options if self.summary else {})
+
+    def flags(self, settings: Settings) -> list[Flag]:
         """Where missing answers now count otherwise than they did in the calibration's own scores."""
-        earlier = self._own.missing_rules if self._own else {}
+        earlier = self.summary.missing_rules if self.summary else {}
         return [
             Flag(
                 "other_rule",
@@ -63,59 +120,31 @@ class ItemFile:
                 None,
                 f"missing.{key} is {rule}, but the calibration had {was}.",
             )
-            for key, rule in self.settings.missing.model_dump(exclude={"not_reached_in_calibration"}).items()
+            for key, rule in settings.missing.model_dump(exclude={"not_reached_in_calibration"}).items()
             if (was := earlier.get(key, rule)) != rule
         ]
 
-    @property
-    def _own(self) -> _Summary | None:
-        return self.summary if self.summary_is_theirs else None
-
-    def _fitted(self) -> Fitted:
-        prior = self.settings.scoring.prior
-        if self._own:
-            return self._own.fitted
-        if prior == "group":
-            raise InputError(
-                "scoring.prior: a prior for each group needs the calibration's summary (--summary)."
-            )
-        if not (self.summary and prior == "fitted" and self.path.name == ITEMS):
-            return _STANDARD
-        # An edited file may still be on the summary's scale, or may have been linked to another.
-        summary, population = self.summary.path, describe(self.summary.fitted.pooled)
-        if population != describe(_STANDARD.pooled):
-            raise InputError(
-                f"{self.path} is not the file that {summary} describes, so its population is unknown. For "
-                f"that summary's ({population}), pass --summary {summary}; or set --prior 'normal(0, 1)'."
-            )
-        return Fitted(Population(), (), f"as in {summary}")
-
-    def _covariance(self) -> ItemCovariance:
-        path = companions(self.path, self.settings.scoring)[1]
-        theirs = self._own and path.is_file() and sha256(path) == self._own.hashes.get(COVARIANCE)
-        if not (theirs or self.settings.scoring.covariance):
-            raise InputError(
-                f"scoring.item_uncertainty: name the covariances of {self.path} with --covariance."
-            )
-        return read_covariance(path)
+    @cached_property
+    def _nearest_summary(self) -> Summary | None:
+        summary = _read_summary(self.named_summary or self.path.parent / SUMMARY)
+        if self.named_summary and not summary:
+            raise InputError(f"{self.named_summary} is not a summary that irtflow wrote. Check the path.")
+        return summary
 
 
-def companions(path: Path, chosen: ScoringSection) -> tuple[Path, Path]:
-    """Where the summary and the covariances of an items file would be."""
-    return chosen.summary or path.parent / SUMMARY, chosen.covariance or path.parent / COVARIANCE
-
-
-def _read_summary(path: Path) -> _Summary | None:
+def _read_summary(path: Path) -> Summary | None:
     try:
         fields = json.loads(path.read_text("utf-8"))
         groups = tuple(from_json(group) for group in fields["groups"])
-        return _Summary(
+        origin = fields["population"].get("origin", "the fitted population")
+        return Summary(
             path=path,
-            fitted=Fitted(from_json(fields["population"]), groups, f"the fitted population in {path}"),
+            fitted=Fitted(from_json(fields["population"]), groups, f"{origin} in {path}"),
             converged=fields["converged"],
+            linked=bool(fields["settings"].get("linking", {}).get("base")),
             hashes=dict(fields["outputs"]),
             options=dict(fields["options"]),
             missing_rules=dict(fields["settings"]["missing"]),
         )
-    except (FileNotFoundError, ValueError, KeyError, TypeError):
+    except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError, AttributeError):
         return None

@@ -23,18 +23,13 @@ class Fitted:
     @classmethod
     def of(cls, calibration: Calibration, sitting: Sitting) -> "Fitted":
         groups = calibration.groups
-        if len(groups) == 1:
-            return cls(groups[0], groups, "the fitted population")
-        weights = 1.0 if sitting.weights is None else sitting.weights
-        members = pl.DataFrame({"group": sitting.groups, "weight": weights})
-        sizes = dict(members.group_by("group", maintain_order=True).sum().iter_rows())
-        pooled = _pooled(groups, [sizes[group.name] for group in groups])
-        return cls(pooled, groups, "the fitted groups pooled")
+        origin = "the fitted population" if len(groups) == 1 else "the fitted groups pooled"
+        return cls(pooled(groups, group_sizes(calibration, sitting)), groups, origin)
 
     def as_normal(self) -> "Fitted":
         """With each histogram replaced by the normal of its mean and variance."""
-        pooled, *groups = (replace(each, nodes=None, weights=None) for each in (self.pooled, *self.groups))
-        return replace(self, pooled=pooled, groups=tuple(groups))
+        whole, *groups = (replace(each, nodes=None, weights=None) for each in (self.pooled, *self.groups))
+        return replace(self, pooled=whole, groups=tuple(groups))
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,8 +72,20 @@ def from_json(fields: Mapping[str, Any]) -> Population:
     return Population(fields["mean"], fields["variance"], fields["name"], nodes, weights)
 
 
-def _pooled(groups: Sequence[Population], sizes: Sequence[float]) -> Population:
+def group_sizes(calibration: Calibration, sitting: Sitting) -> list[float]:
+    """Weighted, and in proportion only."""
+    if len(calibration.groups) == 1:
+        return [1.0]
+    weights = 1.0 if sitting.weights is None else sitting.weights
+    members = pl.DataFrame({"group": sitting.groups, "weight": weights})
+    sizes = dict(members.group_by("group", maintain_order=True).sum().iter_rows())
+    return [sizes[group.name] for group in calibration.groups]
+
+
+def pooled(groups: Sequence[Population], sizes: Sequence[float]) -> Population:
     """The mixture of the groups: exactly for histograms, and by its mean and variance for normals."""
+    if len(groups) == 1:
+        return groups[0]
     if (nodes := groups[0].nodes) is not None:
         weights = np.average([np.exp(group.log_weights(nodes)) for group in groups], axis=0, weights=sizes)
         return Population.histogram(nodes, weights)

@@ -20,6 +20,7 @@ from irt_core import (
     true_score,
 )
 from irt_core.arrays import Floats
+from irt_core.reporting import ReportedScores
 from irt_core.scoring.options import STATUSES
 from irt_pipeline.settings import Settings
 from irt_pipeline.settings.sections import ScoringSection
@@ -28,6 +29,7 @@ from irt_pipeline.steps.ingest import Sitting
 from irt_pipeline.steps.joining import Responses
 from irt_pipeline.steps.populations import AbilityPrior, Fitted, choose_prior
 from irt_pipeline.steps.progress import Progress
+from irt_pipeline.steps.reported import report_scores, scale_columns
 
 SCORE_COLUMNS = ("id", "theta", "se", "n_items", "status")
 _STATUS = pl.Enum([*STATUSES, "rejected"])
@@ -54,6 +56,8 @@ class ScoreSheet:
     scores: Scores
     # In words, the prior behind "scores" and "plausible_values", where they have one.
     priors: dict[str, str]
+    # Of the accepted examinees, where there is a [scale].
+    reported: ReportedScores | None
 
     @property
     def table(self) -> pl.DataFrame:
@@ -86,7 +90,8 @@ def score_sitting(
     scores = score(responses, items, chosen.method, options)
     priors = {} if chosen.method in _PRIOR_FREE_METHODS else {"scores": prior.description}
 
-    columns = score_columns(scores) | scale_columns(scores, settings)
+    reported = report_scores(scores, sitting, settings.scale.build()) if settings.scale else None
+    columns = score_columns(scores) | (scale_columns(reported) if reported else {})
     if chosen.true_score:
         columns["true_score"] = _at_each(true_score, items, scores.theta)
     if chosen.domain_score:
@@ -100,7 +105,8 @@ def score_sitting(
         )
         columns |= {f"pv{number}": pl.Series(draw) for number, draw in enumerate(draws.T, start=1)}
         priors["plausible_values"] = prior.description
-    return ScoreSheet(_in_input_order(pl.DataFrame(columns).fill_nan(None), sitting), scores, priors)
+    rows = _in_input_order(pl.DataFrame(columns).fill_nan(None), sitting)
+    return ScoreSheet(rows, scores, priors, reported)
 
 
 def check_scoring(sitting: Sitting, chosen: ScoringSection) -> None:
@@ -120,16 +126,6 @@ def score_columns(scores: Scores) -> dict[str, pl.Series]:
         "se": pl.Series(scores.se),
         "n_items": pl.Series(scores.n_items),
         "status": pl.Series(STATUSES, dtype=_STATUS).gather(scores.status_codes),
-    }
-
-
-def scale_columns(scores: Scores, settings: Settings) -> dict[str, pl.Series]:
-    if settings.scale is None:
-        return {}
-    scale = settings.scale.build()
-    return {
-        "scale_score": pl.Series(scale.apply(scores.theta)),
-        "scale_se": pl.Series(scale.apply_to_se(scores.se)),
     }
 
 

@@ -9,6 +9,8 @@ from irt_adapters.warehouse.sources import Source
 from irt_core import InputError
 from irt_pipeline.settings import Settings
 from irt_pipeline.settings.values import relative_name
+from irt_pipeline.steps.item_file import ItemFile
+from irt_pipeline.steps.link import base_file
 
 
 def find_exam_files(patterns: Iterable[Path], folder: Path) -> list[Path]:
@@ -37,7 +39,18 @@ def calibration_sources(
         "start": calibration.start,
         "operations": calibration.operations,
     }
-    return fingerprint(exams, others, folder)
+    sources = fingerprint(exams, others, folder)
+    if base := settings.linking.base:
+        if calibration.fix:
+            raise InputError("calibration.fix and linking.base would each set the scale. Give one of them.")
+        sources += item_file_sources("base", base_file(base, settings), folder)
+    return sources
+
+
+def item_file_sources(role: str, file: ItemFile, folder: Path | None = None) -> list[Source]:
+    """The items, and those of their companions that a link reads."""
+    own = fingerprint([], {role: file.path}, folder)
+    return own + fingerprint([], {f"{role} {kind}": path for kind, path in file.companions.items()}, folder)
 
 
 def fingerprint(

@@ -9,6 +9,7 @@ from irt_adapters.parameters import items_table
 from irt_adapters.warehouse.runs import Table
 from irt_pipeline.flags import flags_frame
 from irt_pipeline.steps.analysis import Analysis
+from irt_pipeline.steps.reported import SCALE_COLUMNS
 from irt_pipeline.steps.score import SCORE_COLUMNS, ScoreSheet
 
 
@@ -41,7 +42,7 @@ def _item_rows(analysis: Analysis) -> Iterator[tuple[Table, pl.DataFrame]]:
 
 def _score_rows(sheet: ScoreSheet) -> Iterator[tuple[Table, pl.DataFrame]]:
     rows = sheet.rows.with_row_index("row_number", 1)
-    plain = ("row_number", "file", "line", *SCORE_COLUMNS)
+    plain = ("row_number", "file", "line", *SCORE_COLUMNS, *(name for name in SCALE_COLUMNS if name in rows))
     yield "scores", rows.select(plain)
     for name in rows.drop(plain).select(pl.selectors.numeric()).columns:
         measure = rows.select("row_number", measure=pl.lit(name), value=rows[name].cast(pl.Float64))

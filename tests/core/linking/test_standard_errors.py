@@ -1,3 +1,5 @@
+from itertools import compress
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -62,12 +64,13 @@ def test_covariances_of_transformed_items_equal_finite_differences(bench, model)
 
     known = spread(lambda step: linked.screened.transform_items(bench.nudged(new, step * by_new)))
     found = linked.screened.transform_covariance(new, of_new)
-    np.testing.assert_allclose(found.matrix.toarray(), known, rtol=1e-5, atol=1e-6)
+    np.testing.assert_allclose(found.among(of_new.labels).toarray(), known, rtol=1e-5, atol=1e-6)
     from_base = spread(lambda step: link(bench.nudged(base, step * by_base), new, None, UNSCREENED).items)
     from_new = spread(lambda step: link(base, bench.nudged(new, step * by_new), None, UNSCREENED).items)
-    assert linked.item_covariance.labels == tuple(parameter_labels(linked.items))
+    varies = np.diag(from_base + from_new) > 0
+    assert linked.item_covariance.labels == tuple(compress(parameter_labels(linked.items), varies))
     np.testing.assert_allclose(
-        linked.item_covariance.matrix.toarray(), from_base + from_new, rtol=1e-3, atol=1e-3
+        linked.item_covariance.among(of_new.labels).toarray(), from_base + from_new, rtol=1e-3, atol=1e-3
     )
 
 

@@ -1,0 +1,115 @@
+"""Putting a calibration on the scale that is reported, before it is scored."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from irt_core import Calibration, InputError, ItemCovariance, Items, Quadrature, StandardErrors
+from irt_core.linking import Constants, Link, column_errors, link
+from irt_pipeline.flags import Flag
+from irt_pipeline.settings import Settings
+from irt_pipeline.steps.conversion import CLASSIFICATION, RAW_TO_SCALE, form_tables
+from irt_pipeline.steps.item_file import ItemFile
+from irt_pipeline.steps.link_record import ANCHORS, anchor_table, link_flags, link_record
+from irt_pipeline.steps.populations import pooled
+
+# Every name that `Linked.tables` can have.
+LINK_FILES = (ANCHORS, RAW_TO_SCALE, CLASSIFICATION)
+
+
+@dataclass(frozen=True, eq=False)
+class Linked:
+    """`calibration` and `errors` take the place of the unlinked ones, in scoring and in every result."""
+
+    # With its items, groups and grid on the base scale.
+    calibration: Calibration
+    # With the items' covariance on the base scale, the link's error included where it is known.
+    errors: StandardErrors | None
+    # The link, the base items and the link's entry in summary.json. None with [equating] alone.
+    link: Link | None
+    base: Items | None
+    record: dict[str, Any] | None
+    flags: Sequence[Flag]
+    # By file name.
+    tables: Mapping[str, pl.DataFrame]
+
+
+def link_calibration(
+    calibration: Calibration,
+    errors: StandardErrors | None,
+    settings: Settings,
+    sizes: Sequence[float] | None = None,
+) -> Linked | None:
+    """What [linking] and [equating] ask of a calibration; None if nothing, or if it did not converge.
+
+    `sizes` is `populations.group_sizes`, which [equating] needs to pool several groups.
+    """
+    chosen = settings.linking
+    if not calibration.converged or not (chosen.base or settings.equating.forms):
+        return None
+    linked = Linked(calibration, errors, None, None, None, (), {})
+    if chosen.base:
+        linked = _on_base(calibration, errors, base_file(chosen.base, settings), settings)
+    if not settings.equating.forms:
+        return linked
+    groups = linked.calibration.groups
+    if sizes is None and len(groups) > 1:
+        raise InputError("equating.forms: the tables are for one population. Leave out responses.group.")
+    tables, flags = form_tables(linked.calibration.items, pooled(groups, sizes or [1]), settings)
+    return replace(linked, flags=[*linked.flags, *flags], tables={**linked.tables, **tables})
+
+
+def base_file(path: Path, settings: Settings) -> ItemFile:
+    return ItemFile(path, settings.linking.base_summary, settings.linking.base_covariance)
+
+
+def link_to(base: ItemFile, items: Items, covariance: ItemCovariance | None, settings: Settings) -> Link:
+    options = settings.linking.for_forms([base.items, items])
+    return link(base.items, items, *options, base_covariance=base.covariance, new_covariance=covariance)
+
+
+def linked_covariance(
+    constants: Constants, form: str, items: Items, covariance: ItemCovariance | None
+) -> tuple[ItemCovariance | None, list[Flag]]:
+    """Of a form's items once they are on the base scale, and a flag if the link's own error is missing."""
+    if covariance is None or constants.covariance is not None:
+        return constants.linked_covariance(form), []
+    message = "The linked items' standard errors take A and B as known, and so are too small."
+    flag = Flag("link_error_unknown", "note", None, None, None, message)
+    return constants.transform_covariance(items, covariance), [flag]
+
+
+def _on_base(
+    calibration: Calibration, errors: StandardErrors | None, base: ItemFile, settings: Settings
+) -> Linked:
+    own = errors.covariance if errors else None
+    found = link_to(base, calibration.items, own, settings)
+    covariance, flags = linked_covariance(found.screened, "new", calibration.items, own)
+    grid = calibration.quadrature
+    moved = replace(
+        calibration,
+        items=found.items,
+        groups=tuple(map(found.screened.transform_population, calibration.groups)),
+        quadrature=Quadrature(
+            grid.points, *found.screened.transform_abilities([grid.low, grid.high]).tolist()
+        ),
+        effects={name: found.A * effect for name, effect in calibration.effects.items()},
+    )
+    if errors and covariance:
+        errors = on_base = replace(
+            errors,
+            columns=column_errors(found.items, covariance),
+            covariance=covariance,
+            # They would need the groups' covariances with the anchors, which a calibration does not keep.
+            groups=tuple(dict.fromkeys(group, np.nan) for group in errors.groups),
+            effects={name: found.A * error for name, error in errors.effects.items()},
+        )
+        moved = replace(moved, _compute_errors=lambda: on_base)
+    chosen = settings.linking
+    flags += link_flags(found, chosen)
+    tables = {ANCHORS: anchor_table(found)}
+    return Linked(moved, errors, found, base.items, link_record(found, chosen), flags, tables)

@@ -1,0 +1,53 @@
+"""Abilities as the scale scores and levels that a programme reports."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from irt_core import Scores
+from irt_core.arrays import Ints
+from irt_core.reporting import REPORT_STATUSES, ReportedScores, ReportingScale
+from irt_pipeline.settings.sections import MissingSection
+from irt_pipeline.steps.ingest import Sitting
+
+SCALE_COLUMNS = ("scale_score", "scale_se", "level", "scale_status")
+
+_BLANKS_LEFT_OUT = MissingSection(omitted="left_out", not_reached_in_scoring="left_out")
+_BLANKS_WRONG = MissingSection(omitted="wrong", not_reached_in_scoring="wrong")
+
+
+def report_scores(scores: Scores, sitting: Sitting, scale: ReportingScale) -> ReportedScores:
+    if scale.attemptedness is None:
+        return scale.report(scores.theta, scores.se)
+    # Not `scores.n_items`, which counts the blanks that were scored wrong.
+    answered, theta = _counted(sitting, _BLANKS_LEFT_OUT), scores.theta
+    if scale.attemptedness.blank_score is not None and np.isnan(theta).any():
+        # Where blanks are left out of the score, a blank paper has no ability, yet is no absence.
+        blank = (answered == 0) & (_counted(sitting, _BLANKS_WRONG) > 0)
+        theta = np.where(blank, np.nan_to_num(theta), theta)
+    return replace(scale.report(theta, scores.se, answered), theta=scores.theta)
+
+
+def scale_columns(reported: ReportedScores) -> dict[str, pl.Series]:
+    """Of SCALE_COLUMNS, those that the scale's rules call for."""
+    scale, score = reported.scale, pl.Series(reported.score).fill_nan(None)
+    limits = [limit for limit in (scale.lowest, scale.highest) if math.isfinite(limit)]
+    blank = scale.attemptedness.blank_score if scale.attemptedness else None
+    whole = scale.step is not None and all(value % 1 == 0 for value in (scale.step, *limits, blank or 0))
+    columns = {"scale_score": score.cast(pl.Int64) if whole else score, "scale_se": pl.Series(reported.se)}
+    if scale.levels:
+        # NO_LEVEL is -1, which takes the last.
+        columns["level"] = pl.Series([*reported.level_names, None]).gather(reported.level_codes)
+    if limits or scale.attemptedness:
+        columns["scale_status"] = pl.Series(REPORT_STATUSES).gather(reported.status_codes)
+    return columns
+
+
+def _counted(sitting: Sitting, rules: MissingSection) -> Ints:
+    """How many of each examinee's responses count under those rules."""
+    responses = replace(
+        sitting, settings=sitting.settings.model_copy(update={"missing": rules})
+    ).for_scoring()
+    return (responses >= 0).sum(axis=1) if isinstance(responses, np.ndarray) else responses.answered
