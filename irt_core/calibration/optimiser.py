@@ -138,7 +138,7 @@ class Climb:
             (0.1 if self.newton else 1) if fresh else min(distance / max(self.cycles[-2].distance, 1e-300), 1)
         )
         # Turn precise when the coming point is expected to be the last.
-        self._precise |= not self.goal.rough and 2 * distance * rate < max(self._target, 4e-5)
+        self._precise |= not self.goal.rough and 2 * distance * max(rate, 0.05) < max(self._target, 4e-5)
         if better := _line_search(self.evaluate, point, step, self._precise):
             moved, change = better.x - point.x, point.gradient - better.gradient
             if moved @ change > 1e-3 * (moved @ point.gradient):
