@@ -36,25 +36,31 @@ class ScoreCounts:
         if self.table[~self.possible].any():
             raise InputError(
                 "Some totals are impossible with their score on an internal anchor. Check the scores and "
-                "the highest possible ones, or set internal=False if the anchor is not part of the total."
+                "the highest possible ones, or declare the anchor external if it is not part of the total."
             )
 
     @classmethod
-    def of(cls, totals: ArrayLike, highest: int) -> "ScoreCounts":
-        """From each examinee's total and the highest possible one."""
-        return cls(np.bincount(_whole(totals, highest, "total"), minlength=highest + 1).astype(float))
+    def of(cls, totals: ArrayLike, highest: int, counts: Floats | None = None) -> "ScoreCounts":
+        """From each examinee's total and the highest possible one. A row may stand for `counts` examinees."""
+        return cls(np.bincount(_whole(totals, highest, "total"), counts, highest + 1).astype(float))
 
     @classmethod
     def with_anchor(
-        cls, totals: ArrayLike, anchors: ArrayLike, highest: tuple[int, int], *, internal: bool
+        cls,
+        totals: ArrayLike,
+        anchors: ArrayLike,
+        highest: tuple[int, int],
+        counts: Floats | None = None,
+        *,
+        internal: bool,
     ) -> "ScoreCounts":
         """From each examinee's total and anchor score, and the highest possible of each."""
         rows, columns = _whole(totals, highest[0], "total"), _whole(anchors, highest[1], "anchor")
         if len(rows) != len(columns):
             raise InputError(f"There are {len(rows)} totals and {len(columns)} anchor scores. Give pairs.")
-        counts = np.zeros((highest[0] + 1, highest[1] + 1))
-        np.add.at(counts, (rows, columns), 1.0)
-        return cls(counts, internal)
+        table = np.zeros((highest[0] + 1, highest[1] + 1))
+        np.add.at(table, (rows, columns), 1.0 if counts is None else counts)
+        return cls(table, internal)
 
     @property
     def has_anchor(self) -> bool:

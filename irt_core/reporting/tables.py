@@ -28,6 +28,13 @@ class ConversionTable:
                 "Check for items with negative slopes, and the rule for extreme scores."
             )
 
+    @classmethod
+    def of(cls, theta: Floats, scale: ReportingScale, se: Floats | None = None) -> "ConversionTable":
+        """From the ability behind each summed score."""
+        errors = np.full(len(theta), np.nan) if se is None else se
+        # A row describes a paper that was attempted: a raw score of 0 is not a blank.
+        return cls(scale.report(theta, errors, answered=np.full(len(theta), np.inf)))
+
     @property
     def raw(self) -> Ints:
         return np.arange(len(self.rows.score))
@@ -59,7 +66,7 @@ class ConversionTable:
                 f"runs to {self.raw[-1]}. Use the base form's table."
             )
         theta = np.interp(equated.equivalents, self.raw, self.rows.theta)
-        return _tabulate(theta, np.full(len(theta), np.nan), self.rows.scale)
+        return self.of(theta, self.rows.scale)
 
     def conditional_sem(self, items: Items, theta: ArrayLike) -> Floats:
         """The standard deviation of the reported score at each ability (Kolen, Zeng and Hanson, 1996).
@@ -80,9 +87,4 @@ def conversion_table(
 ) -> ConversionTable:
     """The table of a form whose items are on the base scale, by "tcc" or "eapsum" scoring."""
     scores = summed_score_table(items, method, options or Scoring())
-    return _tabulate(scores.theta, scores.se, scale)
-
-
-def _tabulate(theta: Floats, se: Floats, scale: ReportingScale) -> ConversionTable:
-    # A row describes a paper that was attempted: a raw score of 0 is not a blank.
-    return ConversionTable(scale.report(theta, se, answered=np.full(len(theta), np.inf)))
+    return ConversionTable.of(scores.theta, scale, scores.se)

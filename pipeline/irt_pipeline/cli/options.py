@@ -117,3 +117,72 @@ SIMULATION = (
     Option("--seed", "simulation.seed", "N", "Default 0."),
     METRIC,
 )
+
+_LINK_METHOD = Option(
+    "--link-method",
+    "linking.method",
+    "METHOD",
+    "stocking_lord (default), haebara, mean_mean, mean_geometric_mean or mean_sigma.",
+)
+_NEW_SUMMARY = Option("--new-summary", "linking.new_summary", "FILE", "Its summary.json, if not beside it.")
+_LINKING = (
+    Option("--symmetric", "linking.symmetric", None, "Compare the curves on both scales."),
+    Option("--weights", "linking.weights", "NORMAL", "Over ability, on the base scale: 'normal(0, 1)'."),
+    Option("--anchors", "linking.anchors", "ITEMS", "The common items to use (default: all)."),
+    Option("--exclude", "linking.exclude", "ITEMS", "Common items not to use."),
+    Option(
+        "--screen",
+        "linking.rule",
+        "RULE",
+        "Remove drifted anchors by combined (default), robust_z, displacement, rmsd, chi_square or none.",
+    ),
+    Option("--jackknife", "linking.jackknife", None, "Add the error from the choice of anchors."),
+    replace(_NEW_SUMMARY, flag="--base-summary", key="linking.base_summary"),
+    Option("--base-covariance", "linking.base_covariance", "FILE", "Its covariance.csv, if not beside it."),
+    _NEW_SUMMARY,
+    Option("--new-covariance", "linking.new_covariance", "FILE", "Its covariance.csv, if not beside it."),
+)
+LINK = (
+    replace(_LINK_METHOD, flag="--method"),
+    *_LINKING,
+    Option("--path-weights", "linking.path_weights", "RULE", "Of chains: equal (default) or least_variance."),
+    METRIC,
+)
+EQUATE = (
+    Option(
+        "--method",
+        "equating.method",
+        "METHOD",
+        "From items: true_score (default), observed_score. From equally able groups: mean, linear, "
+        "equipercentile. With an anchor: tucker, tucker_mean, levine, levine_true_score, braun_holland, "
+        "frequency_estimation, chained_mean, chained_linear, chained_equipercentile.",
+    ),
+    Option("--base-items", "equating.forms.base", "ITEMS", "The base form, if it is part of its file."),
+    Option("--new-items", "equating.forms.new", "ITEMS", "The new form, if it is part of its file."),
+    Option("--same-scale", "equating.same_scale", None, "The item files share a scale: do not link them."),
+    Option(
+        "--new-weight", "equating.new_weight", "SHARE", "The new group's part in the synthetic population."
+    ),
+    Option("--table", "equating.table", "METHOD", "The base form's table: by tcc (default) or eapsum."),
+    Option("--base-table", "equating.base_table", "FILE", "Or that table itself: raw and scale_score."),
+    *SCALE,
+    _LINK_METHOD,
+    *_LINKING,
+    *(option for option in READING if option.flag in ("--format", "--layout", "--key", "--ignore")),
+    Option("--base-layout", "equating.base_layout", "FILE", "The base form's layout, if it differs."),
+    Option("--base-key", "equating.base_key", "FILE", "The base form's key."),
+    Option(
+        "--highest",
+        "equating.highest",
+        "NAME=SCORE",
+        "For files of totals: of base, new and anchor.",
+        "table",
+    ),
+    Option("--external-anchor", "equating.external_anchor", None, "The anchor is no part of the total."),
+    Option(
+        "--presmooth", "equating.presmoothing", "N[,N]", "Log-linear: the moments kept of total and anchor."
+    ),
+    Option("--bootstrap", "equating.bootstrap", "N", "Errors from N resamples, not the delta method."),
+    Option("--seed", "equating.seed", "N", "Seed of the resamples (default 0)."),
+)
+IMPACT = (*READING, replace(_METHOD, flag="--method"), _PRIOR, *SCALE, _SUMMARY, _NEW_SUMMARY, THREADS)

@@ -42,7 +42,17 @@ def reading_facts(sitting: Sitting) -> dict[str, str]:
 
 def scoring_facts(sheet: ScoreSheet) -> dict[str, str]:
     priors = {f"Prior for {use.replace('_', ' ')}": prior for use, prior in sheet.priors.items()}
-    return {"Scores": f"{sheet.scores.method.upper()}: {_counts(sheet.statuses)}"} | priors
+    facts = {"Scores": f"{sheet.scores.method.upper()}: {_counts(sheet.statuses)}"} | priors
+    if "scale_status" in sheet.rows:
+        facts["Scale scores"] = _counts(
+            dict(sheet.rows["scale_status"].drop_nulls().value_counts(sort=True).rows())
+        )
+    if (reported := sheet.reported) and reported.level_names:
+        facts["Levels"] = ", ".join(
+            f"{name}: {(reported.level_codes == code).sum():,}"
+            for code, name in enumerate(reported.level_names)
+        )
+    return facts
 
 
 def _counts(counts: Mapping[str, int]) -> str:

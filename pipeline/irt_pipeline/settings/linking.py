@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from dataclasses import fields, replace
 from typing import Literal
 
-from irt_core import Items
 from irt_core.linking import Linking, Screening
 from irt_core.linking.options import Method, Rule
 from irt_pipeline.settings.base import Buildable
@@ -48,9 +47,9 @@ class LinkingSection(Buildable):
             Screening(**{field.name: getattr(self, field.name) for field in fields(Screening)}),
         )
 
-    def for_forms(self, forms: Iterable[Items]) -> tuple[Linking, Screening]:
-        """With the wildcards and ranges of `anchors` and `exclude` spelt out."""
-        seen = Counter(name for items in forms for name in items.names)
+    def for_forms(self, forms: Iterable[Iterable[str]]) -> tuple[Linking, Screening]:
+        """Given each form's item names, with the patterns in `anchors` and `exclude` spelt out."""
+        seen = Counter(name for names in forms for name in names)
         common = [name for name, count in seen.items() if count > 1]
         linking, screening = self.build()
         anchors = select_items(self.anchors, common, "linking.anchors, among the common items") or None

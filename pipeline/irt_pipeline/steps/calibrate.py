@@ -4,15 +4,28 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from irt_adapters.parameters import read_items, read_operations
-from irt_core import Calibration, Constraints, Cycle, Form, Sample, Shared, calibrate
+from irt_core import Calibration, Constraints, Cycle, Form, InputError, Items, Sample, Shared, calibrate
 from irt_pipeline.settings import Settings
 from irt_pipeline.settings.sections import CalibrationSection
 from irt_pipeline.settings.values import select_items
 from irt_pipeline.steps.ingest import Sitting
+from irt_pipeline.steps.known_items import as_given, needs_no_estimate
 from irt_pipeline.steps.progress import Progress
 
 
 def calibrate_sitting(sitting: Sitting, settings: Settings, progress: Progress) -> Calibration:
+    fixed = read_items(settings.calibration.fix) if settings.calibration.fix else None
+    if not (fixed and needs_no_estimate(sitting, fixed, settings)):
+        return _estimated(sitting, fixed, settings, progress)
+    # The population is then fitted only to be watched, and a batch too small for that must still be scored.
+    try:
+        calibration = _estimated(sitting, fixed, settings, progress)
+    except InputError as error:
+        return as_given(sitting, fixed, settings, str(error))
+    return calibration if calibration.converged else as_given(sitting, fixed, settings, calibration.verdict)
+
+
+def _estimated(sitting: Sitting, fixed: Items | None, settings: Settings, progress: Progress) -> Calibration:
     def on_cycle(cycle: Cycle) -> None:
         progress(f"Calibrating: about {cycle.distance:.0e} from the optimum")
 
@@ -36,7 +49,7 @@ def calibrate_sitting(sitting: Sitting, settings: Settings, progress: Progress) 
             random_forms=chosen.random_forms,
         ),
         priors=settings.priors.build(),
-        constraints=_constraints(chosen, names),
+        constraints=_constraints(chosen, fixed, names),
         estimation=replace(
             chosen.build(),
             start=read_items(chosen.start) if chosen.start else None,
@@ -54,13 +67,13 @@ def _models(chosen: CalibrationSection, sitting: Sitting) -> list[str]:
     return list(models.values())
 
 
-def _constraints(chosen: CalibrationSection, names: Sequence[str]) -> Constraints:
+def _constraints(chosen: CalibrationSection, fixed: Items | None, names: Sequence[str]) -> Constraints:
     values: dict[str, dict[str, float]] = {}
     for patterns, held in chosen.values.items():
         for name in _keyed_items(patterns, names, "calibration.values"):
             values.setdefault(name, {}).update(held)
     return Constraints(
-        fixed=read_items(chosen.fix) if chosen.fix else None,
+        fixed=fixed,
         values=values,
         shared=[
             Shared(shared.parameter, select_items(shared.items, names, "calibration.shared") or None)

@@ -1,6 +1,6 @@
 """Raw-to-scale tables, and how well the levels in them classify."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +8,13 @@ import polars as pl
 
 from irt_core import InputError, Items, Population, summed_score_table
 from irt_core.errors import listed
-from irt_core.reporting import ConversionTable, conversion_table, lee_classification
+from irt_core.reporting import (
+    Classification,
+    ConversionTable,
+    conversion_table,
+    lee_classification,
+    rudner_classification,
+)
 from irt_pipeline.flags import Flag
 from irt_pipeline.settings import Settings
 from irt_pipeline.settings.scale import reporting_scale
@@ -18,7 +24,7 @@ from irt_pipeline.steps.reported import scale_columns
 RAW_TO_SCALE, CLASSIFICATION = "raw_to_scale.csv", "classification.csv"
 
 _INDICES = {"accuracy": pl.Float64, "consistency": pl.Float64, "kappa": pl.Float64}
-_CLASSIFICATION = {"form": pl.String, "cut": pl.String, "raw_cut": pl.Int64, **_INDICES}
+_CLASSIFICATION = {"form": pl.String, "method": pl.String, "cut": pl.String, "raw_cut": pl.Int64, **_INDICES}
 
 
 def form_items(name: str, items: Items, settings: Settings) -> Items:
@@ -38,7 +44,10 @@ def form_tables(
     tables = {name: own_table(form, population, settings) for name, form in forms.items()}
     if not tables:
         return {}, []
-    rows = [table_rows(name, table, forms[name]) for name, table in tables.items()]
+    rows = [
+        table_rows(table, forms[name]).select(pl.lit(name).alias("form"), pl.all())
+        for name, table in tables.items()
+    ]
     files = {RAW_TO_SCALE: pl.concat(rows)}
     if reporting_scale(settings.scale).levels:
         files[CLASSIFICATION] = pl.concat(
@@ -59,31 +68,32 @@ def own_table(items: Items, population: Population, settings: Settings) -> Conve
     return conversion_table(items, reporting_scale(settings.scale), settings.equating.table, options)
 
 
-def table_rows(name: str, table: ConversionTable, items: Items | None) -> pl.DataFrame:
+def table_rows(table: ConversionTable, items: Items | None) -> pl.DataFrame:
     rows = table.rows
-    columns: dict[str, Any] = {"form": name, "raw": table.raw, "theta": rows.theta}
+    columns: dict[str, Any] = {"raw": table.raw, "theta": rows.theta}
     columns |= {"unrounded": rows.scale.line.apply(rows.theta)} | scale_columns(rows)
     if items:
         columns["csem"] = table.conditional_sem(items, summed_score_table(items, "tcc").theta)
     return pl.DataFrame(columns).fill_nan(None)
 
 
-def classification_rows(name: str, table: ConversionTable, items: Items, people: Population) -> pl.DataFrame:
-    """Lee's indices at each cut and, where there are several, at all together."""
-    cuts: Mapping[str, int] = dict(zip(table.rows.level_names[1:], table.raw_cuts.tolist(), strict=True))
-
-    def indices(*raw_cuts: int) -> tuple[float | None, ...]:
+def classification_rows(
+    name: str, table: ConversionTable, items: Items, people: Population, in_theta: bool = True
+) -> pl.DataFrame:
+    """At each cut, and at all together. Rudner's indices need a scale that is a line `in_theta`."""
+    levels, highest = table.rows.level_names[1:], table.raw[-1]
+    choices = [(level, [at]) for at, level in enumerate(levels)]
+    if len(levels) > 1:
+        choices.append(("all", list(range(len(levels)))))
+    rows = []
+    for level, at in choices:
         # A cut that every raw score reaches, or none, classifies nobody.
-        if not (inside := sorted({cut for cut in raw_cuts if 0 < cut <= table.raw[-1]})):
-            return (None,) * len(_INDICES)
-        found = lee_classification(items, inside, people)
-        return tuple(getattr(found, index) for index in _INDICES)
-
-    rows = [
-        (name, level, cut if cut <= table.raw[-1] else None, *indices(cut)) for level, cut in cuts.items()
-    ]
-    if len(cuts) > 1:
-        rows.append((name, "all", None, *indices(*cuts.values())))
+        if raw_cuts := sorted({int(cut) for cut in table.raw_cuts[at] if 0 < cut <= highest}):
+            found = lee_classification(items, raw_cuts, people)
+            rows.append((name, "lee", level, raw_cuts[0] if len(at) == 1 else None, *_indices(found)))
+        if in_theta:
+            found = rudner_classification(items, table.rows.scale.theta_cuts[at], people)
+            rows.append((name, "rudner", level, None, *_indices(found)))
     return pl.DataFrame(rows, _CLASSIFICATION, orient="row").fill_nan(None)
 
 
@@ -93,6 +103,10 @@ def table_flags(name: str, table: ConversionTable, items: Items | None) -> Itera
     if unused := [level for level in table.rows.level_names if level not in table.rows.level]:
         message = f"No raw score on the form {name} earns {listed(unused)}. Check the scale and the cuts."
         yield Flag("unreachable_level", "warning", None, None, None, message)
+
+
+def _indices(found: Classification) -> list[float]:
+    return [getattr(found, index) for index in _INDICES]
 
 
 def _raw_score_flags(name: str, items: Items) -> Iterator[Flag]:

@@ -67,8 +67,12 @@ def base_file(path: Path, settings: Settings) -> ItemFile:
     return ItemFile(path, settings.linking.base_summary, settings.linking.base_covariance)
 
 
+def new_file(path: Path, settings: Settings) -> ItemFile:
+    return ItemFile(path, settings.linking.new_summary, settings.linking.new_covariance)
+
+
 def link_to(base: ItemFile, items: Items, covariance: ItemCovariance | None, settings: Settings) -> Link:
-    options = settings.linking.for_forms([base.items, items])
+    options = settings.linking.for_forms([base.items.names, items.names])
     return link(base.items, items, *options, base_covariance=base.covariance, new_covariance=covariance)
 
 

@@ -1,7 +1,7 @@
 """A link as it is written down: its constants, its anchors and its flags."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import polars as pl
@@ -9,6 +9,7 @@ import polars as pl
 from irt_core.linking import Constants, Link
 from irt_pipeline.flags import Flag
 from irt_pipeline.settings.linking import LinkingSection
+from irt_pipeline.steps.item_file import ItemFile
 
 ANCHORS = "anchors.csv"
 
@@ -71,8 +72,24 @@ def anchor_table(link: Link) -> pl.DataFrame:
 
 
 def link_flags(link: Link, chosen: LinkingSection) -> Iterator[Flag]:
-    for warning in link.warnings:
-        yield Flag("link", "warning", None, None, None, warning)
+    yield from warning_flags(link.warnings)
+    yield from anchor_flags(link, chosen)
+
+
+def warning_flags(warnings: Iterable[str]) -> Iterator[Flag]:
+    return (Flag("link", "warning", None, None, None, warning) for warning in warnings)
+
+
+def covariance_flags(files: Mapping[str, ItemFile]) -> Iterator[Flag]:
+    for file in files.values():
+        if file.covariance is None:
+            message = (
+                f"{file.path} has no covariances: no summary.json beside it vouches for a covariance.csv."
+            )
+            yield Flag("no_covariance", "note", None, None, None, message)
+
+
+def anchor_flags(link: Link, chosen: LinkingSection) -> Iterator[Flag]:
     numbered = all(re.fullmatch(r"item\d+", name) for name in link.items.names)
     if numbered and not chosen.anchors and len(link.anchors) + len(link.left_out) == len(link.items):
         message = (
