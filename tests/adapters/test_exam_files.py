@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from irt_adapters.exams import Codes, ExamFormat, Key, MissingRules, read_exam, write_exam
+from irt_adapters.exams import Codes, ExamFormat, Key, MissingRules, RawResponses, read_exam, write_exam
 from irt_adapters.exams.fortran import compile_format
 from irt_adapters.tables import text as text_files
 from irt_adapters.tables import write_table
@@ -109,6 +109,14 @@ def test_faulty_records_are_rejected_and_the_counts_reconcile(read, monkeypatch,
     assert exam.rejects["text"].to_list() == [SHEETS[1], *extra[1:]]
     causes = ["different", "'?'", "ends at", "runs on", "repeats line 1", "different", "empty", "accented"]
     assert all(cause in reason for cause, reason in zip(causes, exam.rejects["reason"], strict=True))
+    assert exam.rejects["id"].to_list() == ["001", "900", "901", "902", "000", "001", "", "Jé"]
+    assert exam.rejects["rule"][:5].to_list() == [
+        "conflicting_records",
+        "unknown_response",
+        "short_line",
+        "shifted_line",
+        "repeated_record",
+    ]
     assert exam.for_scoring()[:, 0].sum() == 10
 
 
@@ -173,7 +181,12 @@ def test_doubtful_scores_stop_the_run_until_they_are_explained(read, values, mes
 def test_one_faulty_line_of_a_long_table_rejects_its_examinee(read):
     exam = read("id,item,response\na,x,1\nb,x,1\na,y,0\nb,x,0\na,y,0\nc,x,1\nc,y\nd,,1\nd,x,1\n")
     assert (exam.ids.to_list(), dense(exam.for_scoring())) == (["a"], [[1, 0]])
-    assert exam.counts == (10, 2, 7, 1)
+    assert exam.counts == (10, 2, 6, 2)
+    assert exam.rejects.drop("reason").rows() == [
+        (3, "b", "conflicting_records", "b,x,1\nb,x,0"),
+        (7, "c", "malformed_row", "c,x,1\nc,y"),
+        (9, "d", "empty_item", "d,,1\nd,x,1"),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -246,9 +259,10 @@ def test_enem_letters_are_all_accepted_and_scored(shared):
     assert set(exam.options) == {5}
 
 
-def test_sat12_scores_as_in_r(shared):
+@pytest.mark.parametrize("codes", [Codes(), Codes(omitted="8")])
+def test_sat12_scores_as_in_r(shared, codes):
     data = shared / "reference/data"
-    exam = read_exam(data / "sat12_raw.csv", ExamFormat(key=data / "sat12_key.csv", codes=Codes(omitted="8")))
+    exam = read_exam(data / "sat12_raw.csv", ExamFormat(key=data / "sat12_key.csv", codes=codes))
     assert (
         dense(exam.for_calibration())
         == np.loadtxt(data / "sat12.csv", delimiter=",", skiprows=1)[:, 1:].tolist()
@@ -273,3 +287,185 @@ def test_options_come_from_the_key_or_the_data(read):
         "id,four,two,easy,stated\n" + rows, key="item,key,options\nfour,A,\ntwo,A,\neasy,A,\nstated,A,5\n"
     )
     assert exam.options.tolist() == [4, 2, 3, 5]
+
+
+SCORES = np.random.default_rng(1).integers(0, 2, (40, 5))
+ITEMS = "q1,q2,q3,q4,q5"
+
+
+def table_of(header, row):
+    return (
+        "\n".join([header, *(",".join(map(str, row(n, list(own)))) for n, own in enumerate(SCORES))]) + "\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "warned"),
+    [
+        (f"Student ID,{ITEMS}", lambda n, own: [n, *own], False),
+        (f"Unnamed: 0,id,{ITEMS}", lambda n, own: [n + 5, n, *own], False),
+        (f"id,Name,sex,age,{ITEMS}", lambda n, own: [n, "Ann", n % 2, 14 + n % 3, *own], True),
+        (f"id,{ITEMS},Total", lambda n, own: [n, *own, sum(own)], True),
+        (f"id,{ITEMS},Punkte", lambda n, own: [n, *own, sum(own)], True),
+    ],
+)
+def test_columns_that_describe_the_examinee_are_not_items(read, header, row, warned):
+    exam = read(table_of(header, row))
+    assert (exam.ids[3], dense(exam.for_scoring()), bool(exam.warnings)) == ("3", SCORES.tolist(), warned)
+
+
+def test_a_column_with_a_key_is_an_item_whatever_its_name(read):
+    exam = read("id,age,x,y,booklet\n1,A,B,C,7\n", key="Question,Answer\nage,A\nx,A\ny,C\n")
+    assert (dense(exam.for_scoring()), exam.forms.to_list()) == ([[1, 0, 1]], ["7"])
+
+
+def test_a_repeated_header_is_skipped_and_a_changed_one_stops_the_run(read):
+    exam = read(WIDE + "id,q1,q2,q3\n009,1,1,1\n")
+    assert (len(exam.ids), exam.counts) == (3, (5, 3, 0, 2))
+    with pytest.raises(InputError, match="line 4: a second header"):
+        read(WIDE + "id,q2,q1,q3\n009,1,0,1\n")
+
+
+def test_without_ids_an_empty_record_keeps_its_place(read):
+    expected = [[1, 0], [-1, -1], [1, 1]]
+    assert dense(read("q1,q2\n1,0\n,\n1,1\n,\n").for_scoring()) == expected
+    assert dense(read("10\n  \n11\n\n", format="(2I1)").for_scoring()) == expected
+
+
+def test_a_long_table_without_a_key_is_read_from_its_scores(read):
+    content = "person,item_id,response,score\n1,x,2,1\n1,y,3,0\n"
+    assert dense(read(content).for_scoring()) == [[1, 0]]
+    assert dense(read(content, key="item,key\nx,1\ny,3\n").for_scoring()) == [[0, 1]]
+
+
+def test_a_slip_of_the_finger_is_rejected_but_a_rare_top_score_is_kept(read):
+    exam = read(table_of(f"id,{ITEMS}", lambda n, own: [n, *own[:4], {1: 11, 2: 3}.get(n, own[4] + n % 2)]))
+    assert (exam.rejects["id"].to_list(), exam.for_scoring().max()) == (["1"], 3)
+
+
+def test_a_malformed_row_keeps_its_id(read):
+    assert read(WIDE + '"Lee, ""Al""",1\n').rejects["id"].to_list() == ['Lee, "Al"']
+
+
+@given(
+    st.lists(
+        st.lists(st.sampled_from(["", "0", "1", "2", " ", '"1"', "01", "NA"]), min_size=3, max_size=3),
+        min_size=1,
+        max_size=6,
+    )
+)
+def test_short_and_long_cells_read_alike_in_any_block(tmp_path_factory, rows):
+    path = tmp_path_factory.mktemp("cells") / "exam.csv"
+    path.write_text("q1,id,q2,q3\n" + "".join(f'{a},"p,{n}",{b},{c}\n' for n, (a, b, c) in enumerate(rows)))
+    expected = [[-1 if cell in ("", " ", "NA") else int(cell.strip('"')) for cell in row] for row in rows]
+    for size in (8, 1 << 22):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(text_files, "_BLOCK_CHARACTERS", size)
+            assert dense(read_exam(path).for_scoring()) == expected
+
+
+@pytest.mark.parametrize("used", [3, 40])
+def test_counts_equal_a_plain_tally(used):
+    cells = np.random.default_rng(0).integers(0, used, (3000, 700), np.uint8)
+    cells[-1, -1] = 49
+    raw = RawResponses(tuple(map(str, range(50))), cells, tuple(map(str, range(700))))
+    assert raw.counts.tolist() == [np.bincount(column, minlength=50).tolist() for column in cells.T]
+
+
+def test_an_unlisted_8_is_an_omit_only_where_it_is_scattered(read):
+    key = "item,key\n" + "".join(f"q{n},1\n" for n in range(1, 6))
+    exam = read(
+        table_of(f"id,{ITEMS}", lambda n, own: [n, *(8 if j == n else 2 - x for j, x in enumerate(own))]),
+        key=key,
+    )
+    assert ("8" in exam.codes.omitted, len(exam.ids), len(exam.warnings)) == (True, 40, 1)
+    with pytest.raises(InputError, match=r"responses\.codes\.omitted=8"):
+        read(table_of(f"id,{ITEMS}", lambda n, own: [n, 1, 2, *[8 if n < 4 else 3] * 3]), key=key)
+
+
+def test_keyed_blanks_in_blocks_draw_a_warning(read):
+    content = "".join(f"{n:02}A{'   ' if n % 2 else 'ABC'}D\n" for n in range(20))
+    assert "in blocks" in read(content, key="K AABCD", format="(A2,5A1)").warnings[0]
+
+
+@pytest.mark.parametrize("key", ["ABD\n", "KEYABD  9\n", "item\tkey\nx\tA\ny\tB\nz\tD\n"])
+def test_keys_beside_fixed_width(read, key):
+    assert dense(read("001ABC\n", key=key, format="(A3,3A1)").for_scoring()) == [[1, 1, 0]]
+
+
+def test_a_shifted_key_stops_the_run(read):
+    with pytest.raises(InputError, match="seems shifted"):
+        read("001ABC\n", key="KEY1ABC\n", format="(A3,3A1)")
+
+
+@pytest.mark.parametrize("damaged", ["9991101", "999110110"])
+def test_a_line_shifted_into_a_following_field_is_rejected(read, damaged):
+    exam = read("".join(f"{n:03}{n % 8:03b}10\n" for n in range(20)) + damaged + "\n", format="(A3,3A1,2X)")
+    assert exam.rejects.select("id", "rule").rows() == [("999", "shifted_line")]
+
+
+def test_short_lines_are_trimmed_only_where_the_file_shows_blanks(read):
+    whole = "".join(f"{n:02}ABCDAB\n" for n in range(40))
+    gaps, short = "50A CDAB\n51AB DAB\n", "60ABCDA\n61ABCD\n62ABCDA\n"
+    options = {"key": "K ABCDAB", "format": "(A2,6A1)"}
+    assert read(whole + short, **options).rejects["id"].to_list() == ["60", "61", "62"]
+    exam = read(whole + gaps + short + "70A\n71ABCDA", **options)
+    assert exam.rejects.select("id", "rule").rows() == [("70", "short_line"), ("71", "short_line")]
+    assert (dense(exam.for_scoring())[-2], len(exam.warnings)) == ([1, 1, 1, 1, 0, 0], 1)
+    listed = read(whole + short + "70A\n", codes=Codes(omitted=""), **options)
+    assert (len(listed.ids), listed.warnings) == (44, ())
+
+
+def test_a_rejected_record_of_several_lines_is_one_row(read):
+    exam = read("01\n10\n02\n1?\n03\n01\n", format="(A2/2I1)")
+    assert exam.rejects.drop("reason").rows() == [(3, "02", "unknown_response", "02\n1?")]
+    assert exam.counts == (6, 4, 2, 0)
+
+
+FORMS = """
+id = { start = 1, width = 2 }
+form = { start = 3, width = 2 }
+responses = { start = 5, count = 4 }
+forms.1 = { items = ["x", "y", "z"], key = "ABC" }
+forms.2 = { items = ["w", "z", "y", "v"], key = ["A|D", "C", "D", "-"] }
+forms.3 = { items = ["unseen"], key = "A" }
+"""
+PAPERS = "a  1ABC\nb 02DCB2\nc  9ABC\nd  1A  \ne  2  D0\nf  1ABCD\ng  1BBB\nh  2 C  \n"
+
+
+def test_each_form_has_its_own_items_and_key(read):
+    exam = read(PAPERS, layout=FORMS)
+    assert exam.item_names == ("x", "y", "z", "w", "v")
+    assert (exam.ids.to_list(), exam.forms.to_list()) == (list("abdegh"), list("121212"))
+    assert dense(exam.for_scoring())[:4] == [
+        [1, 1, 1, -1, -1],
+        [-1, 0, 1, 1, 2],
+        [1, 0, 0, -1, -1],
+        [-1, 1, 0, 0, 0],
+    ]
+    assert exam.rejects.select("id", "rule").rows() == [("c", "unknown_form"), ("f", "shifted_line")]
+    second = exam.by_form()["2"]
+    assert (second.item_names, second.key.answers["y"]) == (("w", "z", "y", "v"), ("D",))
+    assert dense(second.for_scoring())[:2] == [[1, 1, 0, 2], [0, 0, 1, 0]]
+    assert read(PAPERS, layout=FORMS, ignore="x").item_names == ("y", "z", "w", "v")
+
+
+def test_trailing_omits_follow_the_order_of_the_form(read):
+    scores = read(PAPERS, layout=FORMS).for_calibration(MissingRules(trailing_omits_not_reached=True))
+    assert dense(scores)[-1] == [-1, -1, 1, 0, -1]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"ABC"', '"AB"', "3 items but 2 keys"),
+        (', key = "ABC"', "", "some forms have a key"),
+        ("count = 4", "count = 3", "longest form"),
+        ('["x", "y"', '["x", "Y"', "letter case"),
+        ("form = { start = 3, width = 2 }", "", "told from the others"),
+        ("start = 3, width = 2", "start = 3, width = 1", "no record has one of the form codes"),
+    ],
+)
+def test_faulty_forms_are_refused(read, old, new, message):
+    with pytest.raises(InputError, match=message):
+        read(PAPERS, layout=FORMS.replace(old, new))

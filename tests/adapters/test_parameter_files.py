@@ -102,3 +102,26 @@ def test_covariances_carry_their_metric(tmp_path):
 def test_operations_follow_the_order_of_the_items(typed):
     operations = read_operations(typed("item,carry,borrow\ny,2,\nX,0,1\n"), ["x", "y"])
     assert {name: list(values) for name, values in operations.items()} == {"carry": [0, 2], "borrow": [1, 0]}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "item,a,b,c (guessing)\nq,1,0,0.2\n",
+        "item,a,b,c_param\nq,1,0,0.2\n",
+        "item,a,b,scaling\nq,1,0,1.7\n",
+        "Parameters, D = 1.7\nitem,a,b\nq,1,0\n",
+        "item,model,a,b,d1,d2\nq,gpcm,1,0,0.3,-0.3\n",
+        "item,model,a,b1,b2,b_3\nq,graded,1,-1,0,1\n",
+    ],
+)
+def test_a_parameter_under_another_heading_is_never_passed_over(tmp_path, content):
+    (tmp_path / "items.csv").write_text(content)
+    with pytest.raises(InputError, match="would not be read"):
+        read_items(tmp_path / "items.csv")
+
+
+@pytest.mark.parametrize("header", ['"",a,b,c_se', "Item ID,a,b,comment", "name,a,b,content"])
+def test_other_headings_for_the_item_and_for_remarks(tmp_path, header):
+    (tmp_path / "items.csv").write_text(f"{header}\nq,1,0,1\n")
+    assert read_items(tmp_path / "items.csv").names == ("q",)

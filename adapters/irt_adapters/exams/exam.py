@@ -1,5 +1,7 @@
 """The accepted records of an exam file, and their scores as irt_core takes them."""
 
+import shlex
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -18,13 +20,13 @@ from irt_adapters.tables.names import positions
 from irt_core import CREDITED_OMIT, NOT_PRESENTED, Form, InputError, Items, SparseResponses
 from irt_core.arrays import Bools, Floats, Ints
 from irt_core.errors import listed
-from irt_core.responses import ResponseMatrix
+from irt_core.responses import MAX_CATEGORIES, ResponseMatrix
 
 _ROWS = 1 << 14
 
 
 class LineCounts(NamedTuple):
-    """read = accepted + rejected + skipped (blank lines, titles, the header and lines of ignored items)."""
+    """read = accepted + rejected + skipped (blank lines, titles, headers, ignored or repeated responses)."""
 
     read: int
     accepted: int
@@ -49,13 +51,19 @@ class Exam:
     responses: RawResponses = field(repr=False)
     key: Key | None = field(repr=False)
     codes: Codes
-    # line, reason, text.
+    # A row per rejected record: its first line, id, rule, reason, and the text of all its lines.
     rejects: pl.DataFrame = field(repr=False)
     counts: LineCounts
     # What the reader assumed, in sentences to show the user.
     notes: tuple[str, ...]
     # The items that the exam was aligned with.
     items: Items | None = field(default=None, repr=False)
+    # Each examinee's form code, from the layout file or a table's `form` or `booklet` column.
+    forms: pl.Series | None = field(default=None, repr=False)
+    # Each form's items in the order in which it presents them, where that is not the order of `responses`.
+    form_items: Mapping[str, tuple[str, ...]] = field(default_factory=dict, repr=False)
+    # Assumptions that would change scores if they were wrong.
+    warnings: tuple[str, ...] = ()
 
     @cached_property
     def options(self) -> Ints | None:
@@ -89,7 +97,8 @@ class Exam:
         if unknown := [name for name, place in zip(own, places, strict=True) if place is None]:
             raise InputError(
                 f"{self.path}: there are no parameters for {listed(unknown)}. The items with parameters are "
-                f"{listed(items.names)}. Correct the names, or ignore those columns."
+                f"{listed(items.names)}. Correct the names, or leave those columns out with --ignore "
+                f"{shlex.quote(','.join(unknown))}."
             )
         if twice := [
             name
@@ -98,6 +107,55 @@ class Exam:
         ]:
             raise InputError(f"{self.path}: {listed(twice)} differ only in letter case. Keep one of each.")
         return replace(self, item_names=items.names, items=items)
+
+    def by_form(self) -> dict[str, "Exam"]:
+        """The examinees of each form, with that form's items and key. Rejects and counts stay the file's."""
+        if self.forms is None:
+            return {}
+        exams = {}
+        for code in self.forms.unique(maintain_order=True):
+            rows = (self.forms == code).to_numpy()
+            raw = self.responses.take(rows).select(self._columns_of(code))
+            exams[code] = replace(
+                self,
+                ids=self.ids.filter(rows),
+                item_names=raw.item_names,
+                lines=self.lines[rows],
+                groups=None if self.groups is None else self.groups.filter(rows),
+                weights=None if self.weights is None else self.weights[rows],
+                responses=raw,
+                key=self.key and self.key.on_form(code).select(raw.item_names),
+                items=None,
+                forms=self.forms.filter(rows),
+                form_items={},
+            )
+        return exams
+
+    def check_scores(self) -> None:
+        """Raises, naming the record, if a score is too high for the items that the exam was aligned with."""
+        raw, items = self.responses, self.items
+        if items is None or self.codes.mark_range or keyed(raw, self.key).all():
+            return
+        counts = [
+            len(items.collapse.get(name, ())) or count
+            for name, count in zip(items.names, items.n_categories, strict=True)
+        ]
+        highest = np.where(items.usable, np.array(counts) - 1, MAX_CATEGORIES)[self._places]
+        above = (meanings(raw, self.key, self.codes) > highest[:, None]) & (raw.counts > 0)
+        if above.any():
+            flat = raw.translate(above).argmax()
+            (row,), (item,) = raw.locate(np.array([flat]))
+            text = raw.texts[raw.cells.flat[flat]].strip()
+            raise InputError(
+                f"{self.path}, record on line {self.lines[row]}: {raw.item_names[item]} has {text}, but "
+                f"its parameters allow scores from 0 to {highest[item]}. Correct it; or, if it marks an "
+                f"omit, give --set responses.codes.omitted={text} (or not_presented); or give the "
+                "calibration's --key or responses.codes.score_map."
+            )
+
+    def _columns_of(self, code: str) -> Ints:
+        own = self.responses.item_names
+        return np.array(positions(self.form_items.get(code, own), own))
 
     @cached_property
     def _places(self) -> Ints:
@@ -112,16 +170,23 @@ class Exam:
         )
         if rules.omitted == "credit" and not self.codes.mark_range:
             omitted[self._right_or_wrong(table)] = CREDITED_OMIT
-        scores = raw.translate(
-            np.select([table == OMITTED, table == NOT_REACHED], [omitted, np.int8(unreached)], table)
-        )
+
+        def scored(part: RawResponses, table: Ints) -> Ints:
+            missing = [table == OMITTED, table == NOT_REACHED]
+            return part.translate(np.select(missing, [omitted, np.int8(unreached)], table))
+
+        scores = scored(raw, table)
+        if self.key and self.forms is not None:
+            for code in self.key.by_form:
+                rows = (self.forms == code).to_numpy()
+                scores[rows] = scored(raw.take(rows), meanings(raw, self.key.on_form(code), self.codes))
         if scores.min(initial=0) == UNKNOWN:
             item = raw.locate(np.array([scores.argmin()]))[1][0]
             raise InputError(
                 f"{self.path}: {raw.item_names[item]} has responses that are not scores. Give its key."
             )
         if rules.trailing_omits_not_reached:
-            _set_trailing_omits(scores, raw.translate(table), raw.starts, unreached)
+            self._set_not_reached(scores, raw.translate(table), unreached)
         if self.codes.mark_range:
             given = np.where(table == 0, marks(raw, self.codes), 0.0)
             return self._placed(np.where(scores < 0, np.nan, raw.translate(given)), np.nan)
@@ -134,6 +199,16 @@ class Exam:
             starts, items = raw.starts, raw.items
         shape = (len(self.ids), len(self.item_names))
         return SparseResponses.from_long(_rows(starts), self._places[items], scores, shape)
+
+    def _set_not_reached(self, scores: Ints, meaning: Ints, value: int) -> None:
+        if self.forms is None or not self.form_items:
+            _set_trailing_omits(scores, meaning, self.responses.starts, value)
+            return
+        for code in self.form_items:
+            paper = np.ix_((self.forms == code).to_numpy(), self._columns_of(code))
+            own = scores[paper]
+            _set_trailing_omits(own, meaning[paper], None, value)
+            scores[paper] = own
 
     def _right_or_wrong(self, table: Ints) -> Bools:
         if self.items:

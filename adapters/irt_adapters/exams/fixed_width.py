@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from irt_adapters.exams.alignment import line_shapes, misfits
+from irt_adapters.exams.alignment import Source, line_shapes, misfits
 from irt_adapters.exams.layout import Field, Layout
-from irt_adapters.exams.raw import RawResponses
-from irt_adapters.exams.records import Records
+from irt_adapters.exams.raw import RawResponses, stacked
+from irt_adapters.exams.records import Records, no_faults
 from irt_adapters.tables.cells import Vocabulary
 from irt_adapters.tables.reading import FAULTS
 from irt_adapters.tables.text import line_blocks
@@ -21,26 +21,56 @@ from irt_core.arrays import Ints
 _CHARACTERS = (*map(chr, range(127)), "\N{REPLACEMENT CHARACTER}")
 
 
-def read_fixed_width(path: Path, layout: Layout, encoding: str, blank_is_a_code: bool) -> Records:
-    people, cells, shapes, read = [], [], [], 0
-    vocabulary = Vocabulary()
-    narrow = all(field.width == 1 and not field.decimals for field in layout.responses)
-    roles = {"id": layout.id, "group": layout.group, "weight": layout.weight}
-    for records, lines in record_blocks(path, layout, encoding):
+class Cutter:
+    """Gathers the records of one layout, a block at a time."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        self.people: list[pl.DataFrame] = []
+        self._cells: list[Ints] = []
+        self._shapes: list[list[pl.DataFrame]] = []
+        self._vocabulary = Vocabulary()
+        self._narrow = all(field.width == 1 and not field.decimals for field in layout.responses)
+
+    def add(self, records: pl.DataFrame) -> None:
+        if records.is_empty():
+            return
+        layout = self.layout
+        self.people.append(people_of(records, layout))
+        self._shapes.append([line_shapes(records, layout, line) for line in range(len(layout.extents))])
+        self._cells.append(
+            _characters(records, layout) if self._narrow else _words(records, layout, self._vocabulary)
+        )
+
+    def finish(self, source: Source, lines_read: int) -> Records:
+        texts = _CHARACTERS if self._narrow else tuple(self._vocabulary.texts)
+        responses = RawResponses(texts, stacked(self._cells), self.layout.item_names)
+        by_line = [pl.concat(blocks) for blocks in zip(*self._shapes, strict=True)]
+        found, warnings = misfits(source, self.layout, by_line, responses, lines_read)
+        reread = partial(line_blocks, source.path, source.encoding)
+        return Records(
+            pl.concat(self.people),
+            responses,
+            lines_read,
+            reread,
+            pl.concat([no_faults(), *found]),
+            layout=self.layout,
+            warnings=warnings,
+        )
+
+
+def read_fixed_width(source: Source, layout: Layout) -> Records:
+    cutter, read = Cutter(layout), 0
+    for records, lines in record_blocks(source.path, layout, source.encoding):
+        cutter.add(records)
         read += lines
-        people.append(records.select("line", **{role: cut(field) for role, field in roles.items() if field}))
-        shapes.append([line_shapes(records, layout, line) for line in range(len(layout.extents))])
-        cells.append(_characters(records, layout) if narrow else _words(records, layout, vocabulary))
-    if not sum(map(len, people)):
-        raise InputError(f"{path} is empty. Check that the export finished.")
-    texts = _CHARACTERS if narrow else tuple(vocabulary.texts)
-    responses = RawResponses(texts, np.concatenate(cells), layout.item_names)
-    del cells
-    by_line = [pl.concat(blocks) for blocks in zip(*shapes, strict=True)]
-    reasons, notes = misfits(path, encoding, layout, by_line, responses, blank_is_a_code)
-    reread = partial(line_blocks, path, encoding)
-    everyone = pl.concat(people).with_columns(reason=reasons)
-    return Records(everyone, responses, FAULTS.to_frame().drop("text"), read, reread, layout, notes=notes)
+    if not cutter.people:
+        raise InputError(f"{source.path} is empty. Check that the export finished.")
+    return cutter.finish(source, read)
+
+
+def people_of(records: pl.DataFrame, layout: Layout) -> pl.DataFrame:
+    return records.select("line", **{role: cut(field) for role, field in layout.roles.items()})
 
 
 def record_blocks(path: Path, layout: Layout, encoding: str) -> Iterator[tuple[pl.DataFrame, int]]:
@@ -50,7 +80,11 @@ def record_blocks(path: Path, layout: Layout, encoding: str) -> Iterator[tuple[p
         lines = pl.concat([waiting, block])
         # A blank line is skipped between records. Inside one, it holds blank responses.
         skipped: list[int] = []
-        for position in (~lines["text"].str.contains(r"\S")).arg_true():
+        blank = ~lines["text"].str.contains(r"\S")
+        if not layout.id:
+            # Without ids, a full line of blanks is an examinee, who is known only by that place.
+            blank &= lines["text"].str.len_bytes() < max(1, layout.width(0))
+        for position in blank.arg_true():
             if (position - len(skipped)) % size == 0:
                 skipped.append(position)
         if skipped:

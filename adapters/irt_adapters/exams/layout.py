@@ -32,15 +32,23 @@ class Layout:
     weight: Field | None = None
     # None where the layout does not name its items.
     names: tuple[str, ...] | None = None
+    # The field that holds each record's form code.
+    form: Field | None = None
 
     @property
     def item_names(self) -> tuple[str, ...]:
         return item_names(self.names, len(self.responses))
 
+    @property
+    def roles(self) -> dict[str, Field]:
+        """The fields other than responses."""
+        fields = {"id": self.id, "group": self.group, "weight": self.weight, "form": self.form}
+        return {role: field for role, field in fields.items() if field}
+
     def width(self, line: int) -> int:
         """The last column that is read on a line."""
-        fields = (self.id, self.group, self.weight, *self.responses)
-        return max((field.end for field in fields if field and field.line == line), default=0)
+        fields = (*self.roles.values(), *self.responses)
+        return max((field.end for field in fields if field.line == line), default=0)
 
     def select(self, items: list[int]) -> "Layout":
         names = self.item_names
@@ -52,18 +60,12 @@ class Layout:
         """A line under a column ruler, and under it what the layout reads in each column."""
         width = max(len(text), self.width(line))
         marks = [" "] * width
-        labelled = [
-            ("i", self.id),
-            ("g", self.group),
-            ("w", self.weight),
-            *(("r", f) for f in self.responses),
-        ]
-        for label, field in labelled:
-            if field and field.line == line:
-                marks[field.start : field.end] = label * field.width
+        for label, field in (*self.roles.items(), *(("response", field) for field in self.responses)):
+            if field.line == line:
+                marks[field.start : field.end] = label[0] * field.width
         tens = "".join(f"{column:>10}" for column in range(10, width + 1, 10))
         rows = (tens, ("1234567890" * (width // 10 + 1))[:width], text.replace("\t", ">"), "".join(marks))
         shown = [
             row[start : start + 100].rstrip() for start in range(0, min(width, 500), 100) for row in rows
         ]
-        return "\n".join([*shown, "(i id, g group, w weight, r response)"])
+        return "\n".join([*shown, "(i id, g group, w weight, f form, r response)"])

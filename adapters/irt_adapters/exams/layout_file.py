@@ -1,19 +1,23 @@
 """The TOML file that describes a fixed-width record in words."""
 
 import tomllib
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic import Field as Limits
 
+from irt_adapters.exams.forms import FormLayout, check_forms
+from irt_adapters.exams.keys import ALREADY_SCORED, Key, alternatives
 from irt_adapters.exams.layout import MAX_COLUMNS, MAX_LINES, Field, Layout
 from irt_adapters.tables.text import line_blocks
 from irt_core import InputError
 from irt_core.items import item_names
 
 _Count = Annotated[int, Limits(ge=1, le=MAX_COLUMNS)]
+_Names = Annotated[list[Annotated[str, Limits(pattern=r"\S")]], Limits(min_length=1)]
 
 
 class _Columns(BaseModel):
@@ -29,7 +33,15 @@ class _Columns(BaseModel):
 
 class _Responses(_Columns):
     count: _Count | None = None
-    items: Annotated[list[Annotated[str, Limits(pattern=r"\S")]], Limits(min_length=1)] | None = None
+    items: _Names | None = None
+
+
+class _Form(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    items: _Names
+    key: str | _Names | None = None
+    files: Annotated[str, Limits(min_length=1)] | None = None
 
 
 class _LayoutFile(BaseModel):
@@ -39,41 +51,98 @@ class _LayoutFile(BaseModel):
     id: _Columns | None = None
     group: _Columns | None = None
     weight: _Columns | None = None
+    form: _Columns | None = None
     unused: list[_Columns] = []
+    not_presented: list[str] = []
+    forms: dict[str, _Form] = {}
+
+
+class Description(NamedTuple):
+    layout: Layout
+    # By form code. Empty where every record has the same items.
+    forms: dict[str, FormLayout]
+    not_presented: tuple[str, ...]
 
 
 def read_layout(path: Path) -> Layout:
+    return read_description(path).layout
+
+
+def read_description(path: Path) -> Description:
     described = _validated(path)
+    try:
+        layout = _layout(described)
+        forms = {code: _form(code, form, layout, described) for code, form in described.forms.items()}
+        check_forms(forms)
+        if len({form.key is None for form in forms.values()}) > 1:
+            raise InputError("some forms have a key and some have none. Give each its key.")
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    return Description(layout, forms, tuple(described.not_presented))
+
+
+def _layout(described: _LayoutFile) -> Layout:
     fields: list[Field] = []
     names: list[str] = []
     for run in described.responses:
         count = run.count or len(run.items or ())
         if not count or (run.items and len(run.items) != count):
             raise InputError(
-                f"{path}: the responses from column {run.start} need `count`, or one name each in `items`. "
+                f"the responses from column {run.start} need `count`, or one name each in `items`. "
                 "`width` is the width of one response."
             )
         if run.field(count - 1).end > MAX_COLUMNS or len(fields) + count > MAX_COLUMNS:
-            raise InputError(f"{path}: a layout may have {MAX_COLUMNS:,} columns and items at most.")
+            raise InputError(f"a layout may have {MAX_COLUMNS:,} columns and items at most.")
         names += run.items or [f"item{len(fields) + number}" for number in range(1, count + 1)]
         fields += map(run.field, range(count))
-    id, group, weight = (
-        part.field() if part else None for part in (described.id, described.group, described.weight)
+    id, group, weight, form = (
+        part.field() if part else None
+        for part in (described.id, described.group, described.weight, described.form)
     )
     for before, after in pairwise(sorted([*fields, id] if id else fields)):
         if before.line == after.line and before.end > after.start:
-            raise InputError(f"{path}: column {after.start + 1} is read twice. Check each start and width.")
-    every = [*fields, *filter(None, (id, group, weight)), *(part.field() for part in described.unused)]
-    extents = [0] * (max(field.line for field in every) + 1)
+            raise InputError(f"column {after.start + 1} is read twice. Check each start and width.")
+    named = item_names(names, len(names)) if any(run.items for run in described.responses) else None
+    return _measured(Layout(tuple(fields), (), id, group, weight, named, form), described)
+
+
+def _measured(layout: Layout, described: _LayoutFile) -> Layout:
+    """With the extent of each line."""
+    every = [*layout.responses, *layout.roles.values(), *(part.field() for part in described.unused)]
+    extents = [0] * max(len(layout.extents), *(field.line + 1 for field in every))
     for field in every:
         extents[field.line] = max(extents[field.line], field.end)
-    named = any(run.items for run in described.responses)
-    try:
-        return Layout(
-            tuple(fields), tuple(extents), id, group, weight, item_names(names, len(names)) if named else None
+    return replace(layout, extents=tuple(extents))
+
+
+def _form(code: str, form: _Form, layout: Layout, described: _LayoutFile) -> FormLayout:
+    """The form's items fill the layout's responses from the first on."""
+    count = len(form.items)
+    if (form.files is None) == (layout.form is None):
+        raise InputError(
+            f"form {code} must be told from the others in one way: by a `form` field in the record, or by "
+            "`files` in each form."
         )
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+    if count > len(layout.responses):
+        raise InputError(
+            f"form {code} has {count} items, but there are {len(layout.responses)} responses. "
+            "Make `count` that of the longest form."
+        )
+    names = item_names([name.strip() for name in form.items], count)
+    own = _measured(replace(layout, responses=layout.responses[:count], names=names), described)
+    if form.key is None:
+        return FormLayout(own, None, form.files)
+    entries = [
+        alternatives(entry)
+        for entry in ("".join(form.key.split()) if isinstance(form.key, str) else form.key)
+    ]
+    if len(entries) != count or not all(entries):
+        raise InputError(
+            f"form {code} has {count} items but {sum(map(bool, entries))} keys. Give one for each, as in "
+            '"ABD" or ["A", "B|C", "D"].'
+        )
+    answers = (tuple(answer for answer in entry if answer != ALREADY_SCORED) for entry in entries)
+    return FormLayout(own, Key(dict(zip(names, answers, strict=True))).select(names), form.files)
 
 
 def _validated(path: Path) -> _LayoutFile:
@@ -92,6 +161,7 @@ def _validated(path: Path) -> _LayoutFile:
             for fault in error.errors()[:5]
         ]
         raise InputError(
-            f"{path}: {'; '.join(problems)}. A layout has id, group, weight, responses and unused, each with "
-            "start, width and line; responses also have count or items."
+            f"{path}: {'; '.join(problems)}. A layout has id, group, weight, form, responses and unused, "
+            "each with start, width and line; responses also have count or items. It may have "
+            "not_presented, and forms with items, key and files."
         ) from error

@@ -5,24 +5,32 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
+from irt_adapters.exams.headings import RESPONSES
 from irt_adapters.exams.options import ExamFormat
 from irt_adapters.exams.raw import RawResponses
-from irt_adapters.exams.records import Records
+from irt_adapters.exams.records import Records, Rule, faults
 from irt_adapters.tables import Table
 from irt_adapters.tables.cells import Vocabulary, codes
-from irt_adapters.tables.names import positions
+from irt_adapters.tables.names import ITEM, positions
 from irt_core.arrays import Ints
 from irt_core.errors import listed
 
-_RESPONSE_NAMES = ("response", "resp", "answer", "score")
 _CHUNK = 1 << 20
 
 
 def read_long(table: Table, roles: dict[str, int], form: ExamFormat) -> Records:
     """One faulty line rejects all its examinee's lines: a score from the others would look complete."""
-    response = next((name for name in _RESPONSE_NAMES if table.find(name) is not None), "response")
-    roles = {"id": roles["id"] if "id" in roles else table.require("id"), **roles}
-    roles |= {"item": table.require("item"), "response": table.require(response)}
+    # Beside a score, the response is the option chosen, which means nothing without a key.
+    preferred = RESPONSES if form.key else ("score", *RESPONSES)
+    present = [name for name in dict.fromkeys(preferred) if table.find(name) is not None]
+    present = [name for name in present if positions([name], form.ignore) == [None]]
+    notes = [f"The responses are read from the column {present[0]}."] if len(present) > 1 else []
+    if "id" not in roles:
+        raise table.fault("no column is called id. Name the examinees' column with --set responses.id=NAME")
+    roles = roles | {
+        "item": table.require("item", ITEM),
+        "response": table.require([*present, "response"][0]),
+    }
     columns, texts, lines, stray, read = _encoded(table, roles)
     ids = _renumber(columns["id"], texts["id"], texts["id"].str.strip_chars())
     names = _renumber(columns["item"], texts["item"], texts["item"].str.strip_chars().str.to_lowercase())
@@ -48,24 +56,28 @@ def read_long(table: Table, roles: dict[str, int], form: ExamFormat) -> Records:
         raise table.fault("the table has no responses. Check that the export finished")
     if (columns["id"][1:] < columns["id"][:-1]).any():
         keep(np.argsort(columns["id"], kind="stable"))
-    faults = [
+    found = [
         _unnamed(columns, names),
         *(_varying(columns, texts[role], role) for role in ("group", "weight") if role in roles),
     ]
     repeats, conflicts = _repeats(columns, names, codes(texts["response"]))
     if len(repeats):
-        again = pl.DataFrame({"line": columns["line"][repeats]})
-        stray = pl.concat(
-            [stray, again.with_columns(reason=pl.lit("repeats an earlier line"), id=pl.lit(None, pl.String))]
-        )
+        notes.append(f"Lines that repeat an earlier line are skipped: {len(repeats):,}.")
         keep(np.delete(np.arange(len(columns["id"]), dtype=np.uint32), repeats))
     starts = np.searchsorted(columns["id"], np.arange(len(ids), dtype=columns["id"].dtype))
     own = {role: texts[role].gather(columns[role][starts]) for role in ("group", "weight") if role in roles}
     people = ids.to_frame("id").with_columns(line=columns["line"][starts], **own).with_row_index("row")
-    owners = people.select("row", pl.col("id").str.strip_chars()).join(stray, on="id")
-    faults += [conflicts, owners.select("row", reason=pl.format("line {} of this id is faulty", "line"))]
-    reasons = pl.concat(faults, how="vertical_relaxed").cast({"row": pl.UInt32}).unique("row", keep="first")
-    people = people.join(reasons, on="row", how="left", maintain_order="left").drop("row")
+    owners = people.select("row", pl.col("id").str.strip_chars()).join(
+        stray.with_columns(pl.col("id").str.strip_chars()), on="id", maintain_order="right"
+    )
+    found += [
+        conflicts,
+        faults(
+            owners["row"],
+            "malformed_row",
+            "on line " + owners["line"].cast(pl.String) + ", " + owners["reason"],
+        ),
+    ]
     items = columns["item"]
     if "" in names:
         # Its examinees are all rejected, so any other item can stand in for the one without a name.
@@ -75,7 +87,16 @@ def read_long(table: Table, roles: dict[str, int], form: ExamFormat) -> Records:
         raise table.fault("no line names an item. Check the item column")
     bounds = np.append(starts, len(items))
     responses = RawResponses(tuple(texts["response"]), columns["response"], tuple(names), bounds, items)
-    return Records(people, responses, stray.drop("id"), read, table.rows, response_lines=columns["line"])
+    return Records(
+        people.drop("row"),
+        responses,
+        read,
+        table.rows,
+        pl.concat(found),
+        stray,
+        response_lines=columns["line"],
+        notes=notes,
+    )
 
 
 def _encoded(
@@ -85,13 +106,12 @@ def _encoded(
     vocabularies = {role: Vocabulary() for role in roles}
     parts: dict[str, list[Ints]] = {role: [] for role in (*roles, "line")}
     stray, read = [], 0
-    separator = table.header.separator if table.header else ","
-    owner = pl.col("text").str.split(separator).list.get(roles["id"], null_on_oob=True).str.strip_chars('" ')
+    owner = table.cell(pl.col("text"), roles["id"])
     for block in table.blocks():
         for role, column in roles.items():
             parts[role].append(vocabularies[role].encode(block.cells.to_series(column)))
         parts["line"].append(block.lines.to_numpy())
-        stray.append(block.faults.select("line", "reason", id=owner))
+        stray.append(block.faults.with_columns(id=owner).select("line", "id", "reason"))
         read += block.read
     if not stray:
         raise table.fault("the table has no rows. Check that the export finished")
@@ -116,21 +136,23 @@ def _renumber(column: Ints, texts: pl.Series, sameness: pl.Series) -> pl.Series:
     )["text"]
 
 
-def _faults(columns: dict[str, Ints], at: Ints, problem: pl.Expr) -> pl.DataFrame:
-    found = pl.DataFrame({"row": columns["id"][at], "line": columns["line"][at]})
-    return found.select("row", reason=pl.format("{} on line {}", problem, "line"))
+def _faults(columns: dict[str, Ints], at: Ints, rule: Rule, problem: pl.Expr) -> pl.DataFrame:
+    lines = pl.DataFrame({"line": columns["line"][at]})
+    return faults(
+        columns["id"][at], rule, lines.select(pl.format("{} on line {}", problem, "line")).to_series()
+    )
 
 
 def _unnamed(columns: dict[str, Ints], names: pl.Series) -> pl.DataFrame:
     at = np.flatnonzero((names == "").to_numpy()[columns["item"]])
-    return _faults(columns, at, pl.lit("the item has no name"))
+    return _faults(columns, at, "empty_item", pl.lit("the item has no name"))
 
 
 def _varying(columns: dict[str, Ints], texts: pl.Series, role: str) -> pl.DataFrame:
     spelt = codes(texts) if role == "weight" else texts.str.strip_chars()
     values = spelt.rank("dense").to_numpy()[columns[role]]
     at = 1 + np.flatnonzero((values[1:] != values[:-1]) & (columns["id"][1:] == columns["id"][:-1]))
-    return _faults(columns, at, pl.lit(f"the {role} of this id changes"))
+    return _faults(columns, at, "conflicting_records", pl.lit(f"the {role} of this id changes"))
 
 
 def _repeats(columns: dict[str, Ints], names: pl.Series, answers: pl.Series) -> tuple[Ints, pl.DataFrame]:
@@ -142,7 +164,9 @@ def _repeats(columns: dict[str, Ints], names: pl.Series, answers: pl.Series) -> 
     meaning = answers.rank("dense").to_numpy()
     same = meaning[columns["response"][earlier]] == meaning[columns["response"][later]]
     item = pl.lit(names.gather(columns["item"][later[~same]]))
-    return later[same], _faults(columns, later[~same], pl.format("{} has a second, different response", item))
+    return later[same], _faults(
+        columns, later[~same], "conflicting_records", pl.format("{} has a second, different response", item)
+    )
 
 
 def _same_cells(columns: dict[str, Ints], n_items: int) -> Iterator[tuple[Ints, Ints]]:

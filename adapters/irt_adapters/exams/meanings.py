@@ -5,7 +5,7 @@ import polars as pl
 
 from irt_adapters.exams.keys import Key
 from irt_adapters.exams.options import Codes
-from irt_adapters.exams.raw import RawResponses
+from irt_adapters.exams.raw import NOT_ON_FORM, RawResponses
 from irt_adapters.tables.cells import MISSING, codes, numbers
 from irt_core import NOT_PRESENTED, InputError
 from irt_core.arrays import Bools, Floats, Ints
@@ -36,7 +36,7 @@ def meanings(raw: RawResponses, key: Key | None, given: Codes) -> Ints:
     For continuous marks it is (texts,), with 0 for every mark.
     """
     spelt, listed = codes(raw.texts), declared(given)
-    special = dict.fromkeys(MISSING, listed.get("", NOT_PRESENTED))
+    special = dict.fromkeys(MISSING, listed.get("", NOT_PRESENTED)) | {NOT_ON_FORM: NOT_PRESENTED}
     special |= {".": OMITTED, "*": 0} if key else {".": NOT_PRESENTED}
     if given.mark_range:
         valid = np.isfinite(marks(raw, given))
@@ -54,7 +54,7 @@ def meanings(raw: RawResponses, key: Key | None, given: Codes) -> Ints:
             if clash := set(right) & {*listed, ".", "*"}:
                 raise InputError(
                     f"The key to {name} is {clash.pop()!r}, which is the code for no valid answer. "
-                    "Correct the key, or ignore the item."
+                    f"Correct the key, or give --ignore {name}."
                 )
             if right:
                 if right not in rows:

@@ -11,6 +11,10 @@ from numpy.typing import NDArray
 from irt_core.arrays import Bools, Ints
 
 _CELLS_IN_CACHE = 1 << 16
+# With no more texts in use than this, one comparison for each beats a look-up for each cell.
+_FEW_TEXTS = 12
+# The text of an item that is not on the examinee's form.
+NOT_ON_FORM = "<NOT ON FORM>"
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +38,8 @@ class RawResponses:
     @cached_property
     def counts(self) -> Ints:
         """(items, texts): how often each response was given."""
+        if (compared := self._counts_by_comparison()) is not None:
+            return compared
         counts = np.zeros(self.n_items * len(self.texts), dtype=np.int64)
         for _, index in self._indices(max(_CELLS_IN_CACHE, 4 * len(counts))):
             counts += np.bincount(index.reshape(-1), minlength=len(counts))
@@ -63,6 +69,34 @@ class RawResponses:
         starts = np.concatenate([[0], np.cumsum(sizes[kept])])
         return replace(self, cells=self.cells[within], starts=starts, items=self.items[within])
 
+    def select(self, items: Ints) -> "RawResponses":
+        """Some of the columns of a wide table."""
+        names = tuple(self.item_names[item] for item in items)
+        return replace(self, cells=self.cells.take(items, axis=1), item_names=names)
+
+    def _counts_by_comparison(self) -> Ints | None:
+        if self.items is not None or self.cells.dtype != np.uint8:
+            return None
+        # Sums of 255 rows fit in a byte, which is what makes this fast.
+        stack = 255 * max(1, 8 * _CELLS_IN_CACHE // (255 * self.n_items))
+        counts, used = np.zeros((self.n_items, len(self.texts)), np.int64), set[int]()
+        for start in range(0, len(self.cells), stack):
+            block = self.cells[start : start + stack]
+            layers = block.reshape(255 if len(block) == stack else 1, -1)
+            pending, counted = set(used), 0
+            while counted < block.size:
+                if not pending:
+                    pending = set(np.flatnonzero(np.bincount(block.reshape(-1))).tolist()) - used
+                    used |= pending
+                if len(used) > _FEW_TEXTS:
+                    return None
+                text = pending.pop()
+                found = (layers == text).view(np.uint8).sum(axis=0, dtype=np.uint8)
+                per_item = found.reshape(-1, self.n_items).sum(axis=0, dtype=np.int64)
+                counts[:, text] += per_item
+                counted += int(per_item.sum())
+        return counts
+
     def _indices(self, size: int) -> Iterator[tuple[slice, Ints]]:
         """Positions in a flattened (items, texts) table, for one run of cells after another."""
         offsets = np.arange(self.n_items) * len(self.texts)
@@ -70,3 +104,14 @@ class RawResponses:
         for start in range(0, len(self.cells), step):
             part = slice(start, start + step)
             yield part, self.cells[part] + (offsets if self.items is None else offsets[self.items[part]])
+
+
+def stacked(blocks: list[Ints]) -> Ints:
+    """As `np.concatenate`, but empties the list as it goes, so that the cells are never held twice."""
+    end = sum(map(len, blocks))
+    whole = np.empty((end, blocks[0].shape[1]), np.result_type(*{block.dtype for block in blocks}))
+    while blocks:
+        block = blocks.pop()
+        whole[end - len(block) : end] = block
+        end -= len(block)
+    return whole

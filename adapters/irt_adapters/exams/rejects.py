@@ -1,5 +1,7 @@
 """Accepting or rejecting each record, and stopping when the fault is the whole file's."""
 
+import shlex
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,119 +10,144 @@ import polars as pl
 
 from irt_adapters.exams.keys import Key
 from irt_adapters.exams.options import ExamFormat
-from irt_adapters.exams.plausibility import unknown_responses
-from irt_adapters.exams.records import Records
+from irt_adapters.exams.plausibility import ResponseError, unknown_responses
+from irt_adapters.exams.records import FEW, Records, faults, no_faults
 from irt_adapters.tables.cells import SUMMARY, codes, numbers
-from irt_adapters.tables.reading import FAULTS
 from irt_core import InputError
 from irt_core.arrays import Bools, Ints
+from irt_core.responses import MAX_CATEGORIES
 
-# So few faulty records never stop a run.
-_FEW = 3
+REJECTS = pl.Schema({"line": pl.UInt32} | dict.fromkeys(("id", "rule", "reason", "text"), pl.String))
+# What the rows above the first examinee are called.
+_PREAMBLE = r"(?i)^\s*((answer )?key|max(imum)?( points| score| marks?)?|points possible):?\s*$"
 
 
 class Verdict(NamedTuple):
     accepted: Bools
-    # line, reason, text: a row for each rejected line.
+    # As REJECTS: a row for each rejected record.
     rejects: pl.DataFrame
+    lines_rejected: int
 
 
 def judge(path: Path, records: Records, key: Key | None, form: ExamFormat) -> Verdict:
-    reasons = records.people["reason"].clone()
-
-    def blame(rows: Ints, found: pl.Series) -> None:
-        if len(rows):
-            reasons.scatter(rows, reasons.gather(rows).fill_null(found))
-
-    for fault in _faulty_fields(path, records):
-        blame(*fault)
-    blame(*_unknown_codes(path, records, reasons.is_null().to_numpy(), key, form))
-    if "id" in records.people.columns:
-        rows, found = _repeated_ids(records, reasons)
-        reasons.scatter(rows, found)
-    accepted = reasons.is_null().to_numpy()
-    faults = pl.concat([records.stray, _lines_of(records, reasons)]).sort("line")
-    rejected = int((~accepted).sum()) + (len(records.stray) if records.response_lines is None else 0)
+    found = pl.concat([records.faults, *_faulty_fields(path, records)])
+    accepted = np.ones(len(records.people), dtype=bool)
+    accepted[found["row"].to_numpy()] = False
+    found = pl.concat([found, _unknown_codes(path, records, accepted, key, form), *_repeated_ids(records)])
+    found = found.unique("row", keep="first").sort("row")
+    accepted[found["row"].to_numpy()] = False
+    lines = _lines_of(records, found)
+    rejected = lines["record"].n_unique()
     total = int(accepted.sum()) + rejected
-    if not total and faults.is_empty():
+    if not total:
         raise InputError(f"{path} has no records. Check that the export finished.")
-    if not accepted.any() or rejected > max(_FEW, form.max_rejected * total):
-        line, reason = faults.row(0)
-        remedy = (
-            "Check the format or layout and the codes"
-            if records.layout
-            else "Check the columns and the codes"
-        )
+    if not accepted.any() or rejected > max(FEW, form.max_rejected * total):
+        line, reason = lines.sort("line").select("line", "reason").row(0)
+        remedy = f"Check the {'format or layout' if records.layout else 'columns'} and the codes"
+        if accepted.any():
+            remedy += "; or, to go on without them, give --set responses.max_rejected=1"
         raise _stop(path, records, line, f"{reason}. {rejected:,} of {total:,} records are faulty. {remedy}")
-    return Verdict(accepted, _with_text(records, faults))
+    if not rejected:
+        return Verdict(accepted, REJECTS.to_frame(), 0)
+    rejects = (
+        _with_text(records, lines)
+        .group_by("record", maintain_order=True)
+        .agg(pl.col("line", "id", "rule", "reason").first(), pl.col("text").str.join("\n"))
+    )
+    return Verdict(accepted, rejects.drop("record"), len(lines))
 
 
 def _unknown_codes(
     path: Path, records: Records, sound: Bools, key: Key | None, form: ExamFormat
-) -> tuple[Ints, pl.Series]:
+) -> pl.DataFrame:
     raw = records.responses
     try:
         # Records that are faulty anyway say nothing about the file's codes.
         unknown = unknown_responses(raw if sound.all() else raw.take(sound), key, form.codes)
+    except ResponseError as error:
+        wanted = np.zeros((raw.n_items, len(raw.texts)), dtype=bool)
+        wanted[error.item, error.text] = True
+        first = _first_uses(records, wanted).filter(pl.lit(pl.Series(sound)).gather("row")).row(0, named=True)
+        raise _stop(path, records, first["line"], str(error), first["within"]) from error
     except InputError as error:
         raise InputError(f"{path}: {str(error).removesuffix('.')}.") from error
     if not unknown.any():
-        return np.empty(0, int), pl.Series(dtype=pl.String)
-    faulty = raw.translate(unknown)
-    rows: Ints
-    if raw.starts is None:
-        rows = np.flatnonzero(faulty.any(axis=1))
-        flat = rows * raw.n_items + faulty.argmax(axis=1)[rows]
-    else:
-        flat = np.flatnonzero(faulty)
-    rows, items = raw.locate(flat)
-    rows, first = np.unique(rows, return_index=True)
-    flat, items = flat[first], items[first]
+        return no_faults()
     expected = "a mark in the range" if form.codes.mark_range else "an option" if key else "a score"
-    found = pl.DataFrame(
-        {
-            "item": pl.Series(raw.item_names).gather(items),
-            "code": codes(raw.texts).gather(raw.cells.reshape(-1)[flat]),
-            "line": records.people["line"].gather(rows)
-            if records.response_lines is None
-            else records.response_lines[flat],
-            "item_line": np.array([field.line for field in records.layout.responses])[items]
-            if records.layout
-            else items * 0,
-        }
-    ).with_columns(
+    found = _first_uses(records, unknown).with_columns(
         reason=pl.format(f"{{}} has '{{}}', which is not {expected} or a listed code", "item", "code")
     )
     # A code that recurs is a convention of the file. Rejecting its users would bias the sample.
-    users = found.filter(sound[rows])
-    common = users.filter(pl.len().over("code") >= max(_FEW, len(records.people) / 100))
+    users = found.filter(sound[found["row"].to_numpy()])
+    common = users.filter(pl.len().over("code") >= max(FEW, len(records.people) / 100))
     if len(common) or len(users) == len(records.people):
         example = (common if len(common) else users).row(0, named=True)
-        remedies = ["List it as omitted, not reached, not presented or wrong"]
-        if not key and not form.codes.mark_range:
-            remedies.append(
-                "give the highest score or a score map"
-                if example["code"].isdigit()
-                else "give the answer key"
-            )
+        remedy = _remedy(example["item"], example["code"], key, form, records)
+        problem = f"{example['reason']}. Records with such responses: {len(users):,}. {remedy}"
+        raise _stop(path, records, example["line"], problem, example["within"])
+    if records.response_lines is not None:
+        found = found.with_columns(reason=pl.format("on line {}, {}", "line", "reason"))
+    return faults(found["row"], "unknown_response", found["reason"])
+
+
+def _first_uses(records: Records, wanted: Bools) -> pl.DataFrame:
+    """Each record's first response that is marked in a table shaped as `meanings`."""
+    raw = records.responses
+    marked = raw.translate(wanted)
+    rows: Ints
+    if raw.starts is None:
+        rows = np.flatnonzero(marked.any(axis=1))
+        flat = rows * raw.n_items + marked.argmax(axis=1)[rows]
+    else:
+        flat = np.flatnonzero(marked)
+    rows, items = raw.locate(flat)
+    rows, first = np.unique(rows, return_index=True)
+    flat, items = flat[first], items[first]
+    within = [field.line for field in records.layout.responses] if records.layout else [0] * raw.n_items
+    lines = records.response_lines
+    return pl.DataFrame(
+        {
+            "row": rows,
+            "item": pl.Series(raw.item_names).gather(items),
+            "code": codes(raw.texts).gather(raw.cells.reshape(-1)[flat]),
+            "line": records.people["line"].gather(rows) if lines is None else lines[flat],
+            "within": np.array(within)[items],
+        }
+    )
+
+
+def _remedy(item: str, code: str, key: Key | None, form: ExamFormat, records: Records) -> str:
+    remedies = [
+        f"If it marks an omit, give --set {shlex.quote(f'responses.codes.omitted={code}')} (or not_reached, "
+        "not_presented or wrong in place of omitted)"
+    ]
+    if key:
+        remedies.append("check the key, or leave it out if the responses are scores already")
+    elif not form.codes.mark_range:
         remedies.append(
-            "check the format or layout" if records.layout else "ignore the column or name it as the id"
+            f"if it is a score, --set responses.codes.max_score={code}"
+            if code.isdecimal() and int(code) < MAX_CATEGORIES
+            else "if it is an option, --key"
         )
-        problem = f"{example['reason']}. {len(users):,} records have such responses. {'; or '.join(remedies)}"
-        raise _stop(path, records, example["line"], problem, example["item_line"])
-    return rows, found["reason"]
+    remedies.append(
+        "or check the format or layout"
+        if records.layout
+        else f"if that is no item, --ignore {shlex.quote(item)}"
+    )
+    return "; ".join(remedies)
 
 
-def _faulty_fields(path: Path, records: Records) -> list[tuple[Ints, pl.Series]]:
-    people, found = records.people, []
-    for role in ("id", "group"):
-        if role in people.columns:
-            rows = (people[role].str.strip_chars() == "").arg_true().to_numpy()
-            found.append((rows, pl.repeat(f"the {role} is empty", len(rows), eager=True)))
+def _faulty_fields(path: Path, records: Records) -> Iterator[pl.DataFrame]:
+    people = records.people
     if "id" in people.columns:
-        rows = people["id"].str.contains(SUMMARY).arg_true().to_numpy()
-        rows = rows[rows >= len(people) - _FEW]
-        found.append((rows, pl.repeat("this is a summary row, not an examinee", len(rows), eager=True)))
+        ids, skipped = people["id"], max(0, len(people) - FEW)
+        yield faults((~ids.str.contains(r"\S")).arg_true(), "empty_id", "the id is empty")
+        above = ids[:FEW].str.contains(_PREAMBLE).arg_true()
+        yield faults(above, "not_an_examinee", "this row holds keys or highest scores, not an examinee")
+        below = ids[skipped:].str.contains(SUMMARY).arg_true() + skipped
+        yield faults(below, "not_an_examinee", "this is a summary row, not an examinee")
+    if "group" in people.columns:
+        yield faults((~people["group"].str.contains(r"\S")).arg_true(), "empty_group", "the group is empty")
     if "weight" in people.columns:
         cells = people["weight"].str.strip_chars()
         commas = cells.str.contains(",", literal=True)
@@ -129,62 +156,73 @@ def _faulty_fields(path: Path, records: Records) -> list[tuple[Ints, pl.Series]]
             row = commas.arg_true()[0]
             problem = f"the comma in the weight {cells[row]} may mark thousands. Write it as in 1234.5"
             raise _stop(path, records, people["line"][row], problem)
-        rows = (~(numbers(cells) >= 0).fill_null(False)).arg_true().to_numpy()
-        found.append((rows, "the weight '" + cells.gather(rows) + "' is not a number from 0 up"))
-    return found
+        rows = (~(numbers(cells) >= 0).fill_null(False)).arg_true()
+        yield faults(rows, "bad_weight", "the weight '" + cells.gather(rows) + "' is not a number from 0 up")
 
 
-def _repeated_ids(records: Records, reasons: pl.Series) -> tuple[Ints, pl.Series]:
+def _repeated_ids(records: Records) -> Iterator[pl.DataFrame]:
     """Exact copies leave their first. Of records that differ none is kept, as any could be the right one."""
+    if "id" not in records.people.columns or records.response_lines is not None:
+        return
     ids = records.people["id"].str.strip_chars()
-    if records.response_lines is not None or np.diff(np.sort(ids.hash().to_numpy())).all():
-        return np.empty(0, int), pl.Series(dtype=pl.String)
+    if np.diff(np.sort(ids.hash().to_numpy())).all():
+        return
     rows = (ids.is_duplicated() & (ids != "")).arg_true().to_numpy()
-    meaning = codes(records.responses.texts).rank("dense").to_numpy().astype(records.responses.cells.dtype)
-    answers = pl.Series("answers", meaning[records.responses.cells[rows]])
-    line, content = pl.col("line"), pl.struct(pl.exclude("line", "reason", "row")).hash()
-    reason = (
-        pl.when(content.n_unique().over("id") > 1)
-        .then(
-            pl.format(
-                "the id {} is on lines {} and {} with different content",
-                "id",
-                line.min().over("id"),
-                line.max().over("id"),
-            )
-        )
-        .when(line > line.min().over("id"))
-        .then(pl.format("repeats line {}", line.min().over("id")))
+    meaning = (
+        (codes(records.responses.texts).rank("dense") - 1).to_numpy().astype(records.responses.cells.dtype)
     )
-    copies = records.people[rows].with_columns(answers, id=ids.gather(rows), reason=reasons.gather(rows))
-    return rows, copies.select(pl.col("reason").fill_null(reason)).to_series()
+    answers = pl.Series("answers", meaning[records.responses.cells[rows]])
+    line, content = pl.col("line"), pl.struct(pl.exclude("line")).hash()
+    copies = (
+        records.people[rows]
+        .with_columns(answers, id=ids.gather(rows))
+        .select(
+            "id",
+            "line",
+            row=pl.Series(rows),
+            differ=content.n_unique().over("id") > 1,
+            first=line.min().over("id"),
+            last=line.max().over("id"),
+        )
+    )
+    differing = copies.filter("differ").with_columns(
+        reason=pl.format("the id {} is on lines {} and {} with different content", "id", "first", "last")
+    )
+    yield faults(differing["row"], "conflicting_records", differing["reason"])
+    again = copies.filter(line > pl.col("first")).with_columns(reason=pl.format("repeats line {}", "first"))
+    yield faults(again["row"], "repeated_record", again["reason"])
 
 
-def _lines_of(records: Records, reasons: pl.Series) -> pl.DataFrame:
-    """Every line of the rejected records."""
-    rows, starts = reasons.is_not_null().arg_true().to_numpy(), records.responses.starts
-    if starts is not None and records.response_lines is not None:
-        sizes = np.diff(starts)
-        lines = records.response_lines[np.repeat(reasons.is_not_null().to_numpy(), sizes)]
-        rows = np.repeat(rows, sizes[rows])
-    else:
-        size = len(records.layout.extents) if records.layout else 1
-        lines = (records.people["line"].to_numpy()[rows, None] + np.arange(size)).reshape(-1)
-        rows = np.repeat(rows, size)
-    return pl.DataFrame({"line": pl.Series(lines, dtype=pl.UInt32), "reason": reasons.gather(rows)})
+def _lines_of(records: Records, found: pl.DataFrame) -> pl.DataFrame:
+    """Every line of the rejected records: record (a number for each), line, id, rule, reason."""
+    rows, starts = found["row"].to_numpy(), records.responses.starts
+    people = records.people[rows]
+    ids = people.get_column("id", default=pl.Series([None] * len(rows), dtype=pl.String))
+    found = found.select(people["line"].alias("record"), ids.alias("id"), "rule", "reason")
+    stray = records.stray.select(
+        pl.col("line").alias("record"), "id", pl.lit("malformed_row").alias("rule"), "reason", "line"
+    )
+    if starts is None or records.response_lines is None:
+        each = pl.int_ranges("record", pl.col("record") + records.lines_each, dtype=pl.UInt32)
+        return pl.concat([found.with_columns(line=each).explode("line", empty_as_null=False), stray])
+    sizes, rejected = np.diff(starts), np.zeros(len(records.people), dtype=bool)
+    rejected[rows] = True
+    lines = pl.Series("line", records.response_lines[np.repeat(rejected, sizes)], pl.UInt32)
+    every = pl.concat([found[np.repeat(np.arange(len(rows)), sizes[rows])].with_columns(lines), stray])
+    # An examinee's malformed lines belong with the others.
+    owner = pl.col("id").str.strip_chars()
+    own = pl.col("record", "rule", "reason")
+    return every.with_columns(pl.when(owner.is_not_null()).then(own.first().over(owner)).otherwise(own))
 
 
-def _with_text(records: Records, faults: pl.DataFrame) -> pl.DataFrame:
+def _with_text(records: Records, lines: pl.DataFrame) -> pl.DataFrame:
     """Faults are rare, so their text is fetched afresh rather than all text kept."""
-    if faults.is_empty():
-        return FAULTS.to_frame()
     # Copied, so that a few lines do not keep their whole block in memory.
-    found = (faults.join(block, on="line").with_columns(pl.col("text") + "") for block in records.reread())
+    found = (lines.join(block, on="line").with_columns(pl.col("text") + "") for block in records.reread())
     return pl.concat(found).sort("line")
 
 
 def _stop(path: Path, records: Records, line: int, problem: str, within: int = 0) -> InputError:
-    wanted = pl.DataFrame({"line": pl.Series([line + within], dtype=pl.UInt32), "reason": problem})
-    text = _with_text(records, wanted)["text"][0]
+    text = _with_text(records, pl.DataFrame({"line": pl.Series([line + within], dtype=pl.UInt32)}))["text"][0]
     shown = records.layout.ruler(text, within) if records.layout else text[:200]
     return InputError(f"{path}, line {line + within}: {problem}.\n{shown}")

@@ -1,44 +1,56 @@
 """Wide tables, with a column per item, and long tables, with a line per response."""
 
+from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from irt_adapters.exams import headings
 from irt_adapters.exams.long import read_long
 from irt_adapters.exams.options import ExamFormat
-from irt_adapters.exams.raw import RawResponses
-from irt_adapters.exams.records import Records
+from irt_adapters.exams.raw import RawResponses, stacked
+from irt_adapters.exams.records import ENOUGH, FEW, Records
 from irt_adapters.tables import Table
-from irt_adapters.tables.cells import Vocabulary
-from irt_adapters.tables.names import folded
+from irt_adapters.tables.cells import Vocabulary, numbers
+from irt_adapters.tables.delimited import Block
+from irt_adapters.tables.names import folded, positions
+from irt_core.errors import listed
 
 # Never items, whether or not they are asked for.
 RESERVED = ("id", "group", "weight")
+_ROWS_SUMMED = 1000
 
 
-def read_table(path: Path, form: ExamFormat) -> Records:
+def read_table(path: Path, form: ExamFormat, keyed: Collection[str] = ()) -> Records:
+    """A column that is named in `keyed` is an item, whatever its heading suggests."""
     asked = {"id": form.id, "group": form.group, "weight": form.weight}
     table = Table.open(path, form.encoding, {*RESERVED, "item", *map(folded, filter(None, asked.values()))})
     roles = {role: table.require(name) for role, name in asked.items() if name}
-    if form.id is None and (column := table.find("id")) is not None:
+    notes = []
+    if form.id is None and (column := headings.id_column(table)) is not None:
         roles["id"] = column
-    notes = [
-        f"The column {name} is not used. Name it as the {folded(name)} column to use it."
+        if folded(table.names[column]) not in ("id", ""):
+            notes.append(f"The column {table.names[column]} is read as the id.")
+    notes += [
+        f"The column {name} is not used. To use it, give --set responses.{folded(name)}={name}."
         for column, name in enumerate(table.names)
         if folded(name) in RESERVED and column not in roles.values()
     ]
     records = (
-        read_long(table, roles, form) if table.find("item") is not None else _read_wide(table, roles, form)
+        read_long(table, roles, form) if headings.is_long(table) else _read_wide(table, roles, form, keyed)
     )
     records.notes.extend(notes)
     return records
 
 
-def _read_wide(table: Table, roles: dict[str, int], form: ExamFormat) -> Records:
-    if "id" not in roles and form.id is None and not table.names[0]:
-        # R and pandas write row names under an empty heading.
-        roles["id"] = 0
+def _read_wide(table: Table, roles: dict[str, int], form: ExamFormat, keyed: Collection[str]) -> Records:
+    if len(table.names) == 1 and table.header:
+        raise table.fault(
+            "the file has one column. Separate the cells with commas or tabs; or, if this is fixed-width "
+            "text, give --format or --layout"
+        )
     others = {*roles.values(), *map(table.require, form.ignore)}
     columns = [
         column
@@ -48,25 +60,82 @@ def _read_wide(table: Table, roles: dict[str, int], form: ExamFormat) -> Records
     items = [column for column in columns if table.names[column]]
     unnamed = [column for column in columns if column and not table.names[column]]
     if not items:
-        raise table.fault("no column holds responses. If this is fixed-width text, give its format or layout")
-    if len(table.names) == 1 and table.header:
-        raise table.fault("the file has one column. If this is fixed-width text, give its format or layout")
-    vocabulary, people, cells, stray, read = Vocabulary(), [], [], [], 0
-    for block in table.blocks():
+        raise table.fault("no column holds responses. Check the header")
+    descriptive = set(table.like(headings.DESCRIPTIVE)) - set(positions(list(keyed), table.names))
+    if len(rest := [column for column in items if column not in descriptive]) < 2:
+        rest = items
+    left_out, items = [table.names[column] for column in items if column not in set(rest)], rest
+    if forms := [column for column in table.like(headings.FORM) if column not in items]:
+        roles = roles | {"form": forms[0]}
+
+    vocabulary, people, cells, stray, read = Vocabulary(ascii_first=True), [], [], [], 0
+    owner = table.cell(pl.col("text"), roles["id"]) if "id" in roles else pl.lit(None, pl.String)
+    # A repeated header must not pass for a row of single characters.
+    narrow = items if any(len(table.names[column]) > 1 for column in items) else []
+    # Without ids, a row is known only by its place, so an empty one must keep that place.
+    for block in table.blocks(keep_empty="id" not in roles, narrow=narrow):
         for column in unnamed:
             for row in block.cells.to_series(column).str.contains(r"\S").arg_true().head(1):
                 raise table.fault(
                     f"column {column + 1} has a value but no heading. Name it", block.lines[row]
                 )
+        block = _without_headers(table, block) if "id" in roles else block
         # Copied, so that the ids do not keep the whole block in memory.
         own = {role: block.cells.to_series(column).fill_null("") + "" for role, column in roles.items()}
         people.append(pl.DataFrame({"line": block.lines, **own}))
-        cells.append(vocabulary.encode_table(block.cells[:, items]))
-        stray.append(block.faults.drop("text"))
+        cells.append(
+            vocabulary.encode_table(block.cells[:, items]) if block.characters is None else block.characters
+        )
+        stray.append(block.faults.with_columns(id=owner).select("line", "id", "reason"))
         read += block.read
     if not people:
         raise table.fault("the table has no rows. Check that the export finished")
     names = tuple(table.names[column] for column in items)
-    responses = RawResponses(tuple(vocabulary.texts), np.concatenate(cells), names)
-    everyone = pl.concat(people).with_columns(reason=pl.lit(None, pl.String))
-    return Records(everyone, responses, pl.concat(stray), read, table.rows)
+    responses = RawResponses(tuple(vocabulary.texts), stacked(cells), names)
+    everyone = pl.concat(people)
+    if "id" not in roles and table.header:
+        # Empty rows at the end hold nobody's place.
+        end = np.flatnonzero(responses.cells.any(axis=1)).max(initial=-1) + 1
+        everyone, responses = everyone[:end], replace(responses, cells=responses.cells[:end])
+    if not keyed and (total := _total_column(responses)) is not None:
+        left_out.append(names[total])
+        responses = responses.select(np.delete(np.arange(len(names)), total))
+    records = Records(everyone, responses, read, table.rows, stray=pl.concat(stray))
+    if left_out:
+        records.warnings.append(
+            f"Left out, as they seem not to be items: {listed(left_out)}. Rename any that is an item; "
+            "--ignore leaves out the others without this warning."
+        )
+    return records
+
+
+def _without_headers(table: Table, block: Block) -> Block:
+    """Files that were joined end to end repeat their header."""
+    suspects = block.cells.to_series(0).is_in([name for name in table.names if name]).arg_true()
+    headers = []
+    for row in suspects:
+        cells = tuple((cell or "").strip() for cell in block.cells.row(row))
+        if cells == table.names:
+            headers.append(row)
+        elif len(set(cells) & set(table.names) - {""}) > max(1, len(table.names) / 2) and (
+            cells[0] == table.names[0] or table.names[0] in cells
+        ):
+            raise table.fault(
+                "a second header lists other columns, or in another order. Keep each table in its own file",
+                block.lines[row],
+            )
+    if not headers:
+        return block
+    kept = np.delete(np.arange(len(block.cells)), headers)
+    return block._replace(cells=block.cells[kept], lines=block.lines[kept])
+
+
+def _total_column(raw: RawResponses) -> int | None:
+    """The column that is the sum of all the others."""
+    values = numbers(pl.Series(raw.texts)).fill_null(0).to_numpy()[raw.cells[:_ROWS_SUMMED]]
+    if len(values) < ENOUGH or raw.n_items <= FEW:
+        return None
+    is_sum = (2 * values == values.sum(axis=1, keepdims=True)).all(axis=0)
+    # A sum of one answer proves nothing.
+    telling = ((values > 0).sum(axis=1) > 2).sum() >= FEW
+    return int(is_sum.argmax()) if telling and is_sum.any() else None

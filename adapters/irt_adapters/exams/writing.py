@@ -88,7 +88,7 @@ def _write_fixed_width(
 ) -> ExamFormat:
     if scores.dtype.kind == "f" or scores.max() > 9:
         raise InputError("A fixed-width file holds scores from 0 to 9. Write a wide or long table instead.")
-    layout, start = [], 1
+    layout, start = ['not_presented = ["#"]'] if scores.min() < 0 else [], 1
     for role in people.columns:
         width = max(3, int(people[role].str.len_chars().to_numpy().max())) + 1
         people = people.with_columns(pl.col(role).str.pad_end(width))
@@ -114,9 +114,13 @@ def _write_fixed_width(
             )
             lines = people[first : first + step].select(pl.concat_str(pl.all(), pl.lit(answers)))
             lines.write_csv(file, include_header=False, quote_style="never")
-    key_path, layout_path = path.with_suffix(".key.txt"), path.with_suffix(".layout.toml")
+    layout_path, key_path = companions(path)
     for target, text in ((key_path, f"{'KEY':<{start - 1}}{key}\n"), (layout_path, "\n".join(layout))):
         with atomic(target) as scratch:
             scratch.write_text(text, encoding="utf-8")
-    codes = Codes(not_presented=("#",) if scores.min() < 0 else ())
-    return ExamFormat(layout=layout_path, key=key_path, codes=codes)
+    return ExamFormat(layout=layout_path, key=key_path)
+
+
+def companions(path: Path) -> tuple[Path, Path]:
+    """The layout file and the key that are written beside a fixed-width file."""
+    return path.with_suffix(".layout.toml"), path.with_suffix(".key.txt")

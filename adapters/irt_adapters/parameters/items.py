@@ -16,13 +16,16 @@ from irt_core.arrays import Bools, Floats
 from irt_core.items import is_slope
 
 _PARAMETER = re.compile(r"[abc]|upper|alpha|intercept[0-9]{0,2}|(?:b|slope)[0-9]{1,2}")
-# Other programs' names. Passing over such a column would leave a parameter at its default unnoticed.
+# Headings that begin like a parameter's. Passing one over would leave a default in its place unnoticed.
 _FOREIGN = {
-    **dict.fromkeys(("a1", "slope", "discrimination"), "a"),
-    **dict.fromkeys(("difficulty", "threshold", "location"), "b"),
-    **dict.fromkeys(("g", "guess", "guessing", "asymptote", "lower"), "c"),
-    "u": "upper",
+    "a": "a|a1|slope|discrim[a-z]*",
+    "b": "b|diff|difficulty|threshold|location",
+    "c": "c|g|(?:pseudo.?)?guess[a-z]*|asymptote|lower",
+    "upper": "u|upper|slip[a-z]*",
+    "D": "d|scaling|metric",
 }
+_FOREIGN_STEP = re.compile(r"(?:b|d|tau|step|delta|threshold)[\W_]?[0-9]{1,2}")
+_AN_ERROR = re.compile(r".*[\W_](?:s\.?e\.?|sd|err|error|var|cov)(?:[\W_].*)?")
 
 
 def items_table(source: Items | Calibration, D: float = 1.0, errors: bool = True) -> pl.DataFrame:
@@ -66,15 +69,7 @@ def read_items(path: Path | str, encoding: str = "utf-8") -> Items:
     sheet = Sheet(Table.open(path, encoding, {"item"}))
     table, names = sheet.table, sheet.item_names()
     headings = [name for name in map(folded, table.names) if _PARAMETER.fullmatch(name)]
-    for name in table.names:
-        if (ours := _FOREIGN.get(folded(name))) and ours not in headings:
-            raise table.fault(f"the column {name} would not be read. Call it {ours} if that is what it holds")
-    if "d" in table.names:
-        raise table.fault(
-            "d may be an intercept, an upper asymptote or the metric. Call it intercept, upper or D"
-        )
-    if not headings:
-        raise table.fault("no column holds parameters. An items file needs at least item, a and b")
+    _check_headings(table, headings)
     columns = {name: sheet.numbers(table.require(name)) for name in headings}
     models = [None if cell.upper() in MISSING else cell for cell in sheet.text(table.find("model"))]
     metric, collapse = read_metric(sheet), _collapse(sheet, names)
@@ -111,6 +106,38 @@ def read_items(path: Path | str, encoding: str = "utf-8") -> Items:
     _check_all_used(sheet, items, columns)
     _check_intercepts(sheet, items, columns, metric)
     return items
+
+
+def _check_headings(table: Table, headings: list[str]) -> None:
+    if "d" in table.names:
+        raise table.fault(
+            "d may be an intercept, an upper asymptote or the metric. Call it intercept, upper or D"
+        )
+    known = {*headings, *["D"] * ("D" in table.names)}
+    for name in table.names:
+        if folded(name) in headings or name == "D" or _AN_ERROR.fullmatch(folded(name)):
+            continue
+        if _FOREIGN_STEP.fullmatch(folded(name)):
+            raise table.fault(
+                f"the column {name} would not be read. Give each threshold on the ability scale as b1, b2, "
+                "..., or remove the column"
+            )
+        for ours, theirs in _FOREIGN.items():
+            if ours not in known and re.fullmatch(
+                rf"(?:par\w*?[\W_])?(?:{theirs})(?:[\W_].*|par\w*)?", folded(name)
+            ):
+                raise table.fault(
+                    f"the column {name} would not be read. Call it {ours} if that is what it holds, "
+                    "or remove it"
+                )
+    if not headings:
+        raise table.fault("no column holds parameters. An items file needs at least item, a and b")
+    if headings == ["b"] and table.find("model") is None:
+        raise table.fault("there are no slopes. Add a column a, or a column model that says rasch")
+    if "D" not in known and table.header:
+        titles = next(table.rows()).filter(pl.col("line") < table.header.line)
+        for line in titles.filter(pl.col("text").str.contains(r"(?i)\bD\W+1[.,]7"))["line"]:
+            raise table.fault("the metric in this title would not be read. Add a column D", line)
 
 
 def _any_given(columns: list[Floats]) -> Bools:

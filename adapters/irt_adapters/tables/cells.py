@@ -30,10 +30,13 @@ def codes(cells: Iterable[str] | pl.Series) -> pl.Series:
 class Vocabulary:
     """Numbers the distinct texts of a column that arrives in blocks. An empty cell is the text ""."""
 
-    def __init__(self) -> None:
+    def __init__(self, ascii_first: bool = False) -> None:
+        """With `ascii_first`, the position of a single character is its ASCII code."""
         self._categories = pl.Categories.random()
         # polars forgets the categories when no series uses them.
-        self._anchor = pl.Series([""], dtype=pl.Categorical(self._categories))
+        self._anchor = pl.Series(
+            ["", *map(chr, range(1, 128 * ascii_first))], dtype=pl.Categorical(self._categories)
+        )
 
     def encode(self, cells: pl.Series) -> Ints:
         """Positions in `texts`, in the smallest type that holds them."""

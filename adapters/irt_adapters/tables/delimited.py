@@ -3,16 +3,18 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from irt_adapters.tables.formulas import unguarded
 from irt_adapters.tables.names import folded
 from irt_adapters.tables.text import MOST_LINES_IN_A_CELL, line_blocks
 from irt_core import InputError
+from irt_core.arrays import Ints
 
 _SEPARATORS = ("\t", ";", ",", "|")
 _LINES_SEARCHED = 40
@@ -32,6 +34,9 @@ class Block(NamedTuple):
     faults: pl.DataFrame
     # Rows of every kind, the skipped ones included.
     read: int
+    # The ASCII codes (0 if empty) of the columns asked for as `narrow`, if none of their cells is longer
+    # than a character. Those columns of `cells` are then null.
+    characters: Ints | None = None
 
 
 def find_header(path: Path, encoding: str, expected: Collection[str]) -> Header:
@@ -66,6 +71,9 @@ def rows_of_text(path: Path, encoding: str, separator: str) -> Iterator[pl.DataF
     """As `line_blocks`, with a row whose quoted cell holds line breaks joined into one."""
     cell = _cell_pattern(separator)
     for block in line_blocks(path, encoding, quoted=True):
+        if not block["text"].str.contains('"', literal=True).any():
+            yield block
+            continue
         odd = block["text"].str.count_matches('"', literal=True) % 2 == 1
         texts, starts, joined = block["text"], odd.arg_true().to_list(), list[int]()
         whole = re.compile(f"{cell}(?:{re.escape(separator)}{cell})*")
@@ -78,15 +86,20 @@ def rows_of_text(path: Path, encoding: str, separator: str) -> Iterator[pl.DataF
         yield block.with_columns(texts).filter(~pl.int_range(pl.len()).is_in(joined)) if joined else block
 
 
-def split_rows(rows: pl.DataFrame, header: Header) -> Block:
+def split_rows(
+    rows: pl.DataFrame, header: Header, keep_empty: bool = False, narrow: Sequence[int] = ()
+) -> Block:
     separator, width = header.separator, len(header.names)
     mark, text = re.escape(separator), pl.col("text")
-    body = rows.filter(pl.col("line") > header.line, text.str.contains(f'[^\\s"{mark}]'))
+    filled = text.str.contains(f'[^\\s"{mark}]')
+    if keep_empty:
+        filled |= text.str.count_matches(separator, literal=True) >= width - 1
+    body = rows.filter(pl.col("line") > header.line, filled)
     bare, well_quoted = text, pl.lit(True)
     if body["text"].str.contains('"', literal=True).any():
         cell = _cell_pattern(separator)
         bare, well_quoted = (
-            text.str.replace_all('"[^"]*"', "q"),
+            text.str.replace_all('"[^"]*"', "quoted"),
             text.str.contains(f"^{cell}(?:{mark}{cell})*$"),
         )
     body = body.with_columns(bare=bare, found=bare.str.count_matches(separator, literal=True) + 1)
@@ -104,13 +117,43 @@ def split_rows(rows: pl.DataFrame, header: Header) -> Block:
     )
     body = body.with_columns(reason=reason)
     good = body.filter(pl.col("reason").is_null())
+    characters = None
+    if narrow and len(good) and (good["found"] == width).all():
+        characters = _characters(good["bare"], separator, narrow)
+    names = [str(column) for column in range(width)]
+    wanted = range(width) if characters is None else sorted(set(range(width)).difference(narrow) or {0})
     # The row of headings fixes the number of columns, whatever the first line holds.
-    source = separator.join(map(str, range(width))) + "\n" + good["text"].str.join("\n").item()
-    cells = pl.read_csv(source.encode(), separator=separator, infer_schema=False, truncate_ragged_lines=True)
+    source = separator.join(names) + "\n" + good["text"].str.join("\n").item()
+    cells = pl.read_csv(
+        source.encode(),
+        separator=separator,
+        columns=list(wanted),
+        infer_schema=False,
+        truncate_ragged_lines=True,
+    )
     if "'" in source:
         cells = cells.select(unguarded(pl.all()))
     faults = body.filter(pl.col("reason").is_not_null()).select("line", "reason", "text")
-    return Block(cells, good["line"], faults, len(rows))
+    if characters is not None:
+        empty = pl.repeat(None, len(good), dtype=pl.String, eager=True)
+        cells = pl.DataFrame({name: cells.get_column(name, default=empty) for name in names})
+    return Block(cells, good["line"], faults, len(rows), characters)
+
+
+def _characters(lines: pl.Series, separator: str, columns: Sequence[int]) -> Ints | None:
+    """Most responses are one byte, and taking those is several times faster than making a string of each."""
+    text = np.frombuffer(b"\n\n%b\n" % lines.str.join("\n").item().encode(), np.uint8)
+    is_end = (text == ord(separator)) | (text == ord("\n"))
+    # What a cell that ended at each position would be: 0 if empty, 255 if longer than a byte.
+    ending = (text[1:-1] | ~is_end[:-2] * np.uint8(255)) * ~is_end[1:-1]
+    cells = ending.take(np.flatnonzero(is_end[2:])).reshape(len(lines), -1).take(columns, axis=1)
+    return None if cells.max() == 255 else cells
+
+
+def cell_of(text: pl.Expr, separator: str, column: int) -> pl.Expr:
+    cell, mark = _cell_pattern(separator), re.escape(separator)
+    found = text.str.extract(f"^(?:{cell}{mark}){{{column}}}({cell})(?:{mark}|$)")
+    return unguarded(found.str.replace('(?s)^"(.*)"$', "${1}").str.replace_all('""', '"', literal=True))
 
 
 def _cell_pattern(separator: str) -> str:

@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 
+# Other headings for the column `item`, as `Table.like` matches them.
+ITEM = "(?:item|question)(?:id|no|nr|number|code|name)?"
+
 
 def folded(name: str) -> str:
     return name.strip().casefold()

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,9 +11,9 @@ import numpy as np
 import polars as pl
 
 from irt_adapters.tables.cells import MISSING, SUMMARY, numbers
-from irt_adapters.tables.delimited import Block, Header, find_header, rows_of_text, split_rows
+from irt_adapters.tables.delimited import Block, Header, cell_of, find_header, rows_of_text, split_rows
 from irt_adapters.tables.formulas import unguarded
-from irt_adapters.tables.names import positions
+from irt_adapters.tables.names import ITEM, positions
 from irt_adapters.tables.text import readable
 from irt_core import InputError
 from irt_core.arrays import Floats
@@ -44,13 +44,14 @@ class Table:
             written = header.names if header else pl.scan_parquet(path, glob=False).collect_schema().names()
         except (pl.exceptions.PolarsError, OSError) as error:
             raise _damaged(path, error) from error
-        names = pl.select(
-            unguarded(pl.lit(pl.Series(written, dtype=pl.String))).str.strip_chars()
-        ).to_series()
+        spelt = unguarded(pl.lit(pl.Series(written, dtype=pl.String))).str.strip_chars()
+        # pandas calls an empty heading "Unnamed: 0". A blank before a quoted heading hides its quoting.
+        names = pl.select(spelt.str.replace(r'^(?:Unnamed: [0-9]+|"([^"]+)")$', "${1}")).to_series()
         table = cls(path, encoding, tuple(names), header)
         if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
             raise table.fault(
-                f"more than one column is called {listed(repeated)}. Head each with its own name"
+                f"more than one column is called {listed(repeated)}. The table needs a header line that "
+                "gives every column its own name"
             )
         return table
 
@@ -61,8 +62,17 @@ class Table:
             raise self.fault(f"more than one column could be {name}. Rename the others")
         return position
 
-    def require(self, name: str) -> int:
+    def like(self, pattern: str) -> list[int]:
+        """The columns whose headings match, in lower case and without blanks or punctuation."""
+        bare = (re.sub(r"[\W_]", "", name.casefold()) for name in self.names)
+        return [column for column, name in enumerate(bare) if re.fullmatch(pattern, name)]
+
+    def require(self, name: str, otherwise: str | None = None) -> int:
+        """The column of that name, or else the only one that is `like` the pattern."""
         if (position := self.find(name)) is None:
+            alike = self.like(otherwise) if otherwise else []
+            if len(alike := [column for column in alike if self.names[column]] or alike) == 1:
+                return alike[0]
             raise self.fault(f"there is no column called {name}, only {listed(self.names)}. Check the header")
         return position
 
@@ -72,10 +82,18 @@ class Table:
         place = f", {'line' if self.header else 'row'} {line}" if line else ""
         return InputError(f"{self.path}{place}: {problem}.")
 
-    def blocks(self) -> Iterator[Block]:
+    def cell(self, text: pl.Expr, column: int) -> pl.Expr:
+        """One cell of rows that do not split into the table's columns, or null."""
+        return cell_of(text, self.header.separator if self.header else ",", column)
+
+    def blocks(self, keep_empty: bool = False, narrow: Sequence[int] = ()) -> Iterator[Block]:
+        """A row of nothing but separators is skipped, unless `keep_empty`. For `narrow`, see `Block`."""
         if self.header:
             for rows in self.rows():
-                yield split_rows(rows, self.header)
+                block = split_rows(rows, self.header, keep_empty, narrow)
+                # A file that has longer cells in one block is likely to have them in the next.
+                narrow = () if block.characters is None else narrow
+                yield block
             return
         first = 1
         try:
@@ -141,7 +159,7 @@ class Sheet:
 
     def item_names(self) -> list[str]:
         """The `item` column, which names each item once."""
-        names, seen = self.text(self.table.require("item")), dict[str, int]()
+        names, seen = self.text(self.table.require("item", f"{ITEM}|name|")), dict[str, int]()
         for row, name in enumerate(names):
             if not name:
                 raise self.fault(row, "the item has no name. Name it or remove the line")

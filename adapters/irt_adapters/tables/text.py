@@ -37,12 +37,12 @@ def line_blocks(path: Path, encoding: str, quoted: bool = False) -> Iterator[pl.
         if "\0" in block:
             line = first + block.count("\n", 0, block.index("\0"))
             raise InputError(
-                f"{path}, line {line}: this is not {encoding} text. Save a workbook as CSV, unpack an "
-                "archive, "
-                "or set the encoding, such as utf-16."
+                f"{path}, line {line}: this is not {encoding} text. Save a workbook as CSV, or unpack an "
+                "archive. For responses and keys in UTF-16, give --set responses.encoding=utf-16."
             )
         block = block.removeprefix("\ufeff") if first == 1 else block
-        lines = pl.Series("text", [block.removesuffix("\n")]).str.split("\n").explode()
+        lines = pl.Series("text", [block]).str.split("\n").explode()
+        lines = lines[:-1] if block.endswith("\n") else lines
         yield lines.to_frame().with_row_index("line", first)
         first += len(lines)
 
@@ -56,16 +56,16 @@ def _text_blocks(path: Path, encoding: str, quoted: bool) -> Iterator[str]:
                         block += line
                         if line.count('"') % 2:
                             break
-                if block.rstrip("\n").endswith("\x1a"):
+                if "\x1a" in block and block.rstrip("\n").endswith("\x1a"):
                     block = block.rstrip("\n\x1a")
                 yield block
     except LookupError as error:
         raise InputError(f"There is no text encoding called {encoding!r}. Try utf-8 or cp1252.") from error
     except UnicodeError as error:
         raise InputError(
-            f"{path}, line {_undecodable_line(path, encoding)}: this is not {encoding} text. Save the "
-            "file as "
-            "UTF-8, or set its encoding, such as cp1252, latin-1 or utf-16."
+            f"{path}, line {_undecodable_line(path, encoding)}: this is not {encoding} text. Save the file "
+            "as UTF-8. For responses and keys, you can instead give --set responses.encoding=cp1252 "
+            "(or latin-1, utf-16)."
         ) from error
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
@@ -11,6 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from irt_adapters.exams import Exam, read_exam
+from irt_adapters.exams.writing import companions
 from irt_adapters.tables.names import positions
 from irt_adapters.warehouse.sources import Source
 from irt_core import Form, InputError, Items
@@ -22,13 +24,6 @@ from irt_pipeline.steps.joining import Responses, joined
 from irt_pipeline.steps.progress import Progress
 
 _Value = TypeVar("_Value")
-
-# The readers' reasons quote ids, responses and line numbers, which have no place in a tally or a report.
-_PARTICULARS = {
-    r"^the id .* is on lines .* with": "an id is repeated with",
-    "'.*'": "a value",
-    r"\b\d+\b": "N",
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,12 +38,28 @@ class Sitting:
 
     @cached_property
     def item_names(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(name for exam in self.exams.values() for name in exam.item_names))
+        """Under their first spelling: Q1 in one file is q1 in another."""
+        names: tuple[str, ...] = ()
+        for exam in self.exams.values():
+            places = positions(exam.item_names, names)
+            names += tuple(name for name, place in zip(exam.item_names, places, strict=True) if place is None)
+        return names
 
     @cached_property
     def groups(self) -> NDArray[np.str_] | None:
         labels = [exam.groups for exam in self.exams.values() if exam.groups is not None]
         return pl.concat(labels).to_numpy() if labels else None
+
+    @cached_property
+    def forms(self) -> NDArray[np.str_] | None:
+        """Each examinee's form, or None if no file names forms. A file that names none is its own form."""
+        if all(exam.forms is None for exam in self.exams.values()):
+            return None
+        labels = (
+            pl.repeat(name, len(exam.ids), eager=True) if exam.forms is None else exam.forms
+            for name, exam in self.exams.items()
+        )
+        return pl.concat(labels).to_numpy()
 
     @property
     def weights(self) -> Floats | None:
@@ -77,11 +88,7 @@ class Sitting:
 
     @property
     def records(self) -> RecordCounts:
-        """In lines of the files, as rejects are."""
-        reasons = self.rejects["reason"]
-        for particular, general in _PARTICULARS.items():
-            reasons = reasons.str.replace_all(particular, general)
-        return RecordCounts(sum(exam.counts.accepted for exam in self.exams.values()), Counter(reasons))
+        return RecordCounts(self.examinees, Counter(self.rejects["rule"].str.replace_all("_", " ")))
 
     @property
     def examinees(self) -> int:
@@ -94,11 +101,15 @@ class Sitting:
 
     def flags(self) -> list[Flag]:
         flags = [Flag("reading", "note", None, None, None, note) for note in self.notes]
+        for name, exam in self.exams.items():
+            flags += [
+                Flag("reading", "warning", None, None, None, f"{name}: {text}") for text in exam.warnings
+            ]
         for copy, original in self.copies.items():
             message = f"{copy} has the same content as {original}, and was left out."
             flags.append(Flag("repeated_file", "warning", None, None, None, message))
         if rejected := len(self.rejects):
-            message = f"Lines rejected and not scored: {rejected:,}. Mend those in the rejects file."
+            message = f"Records rejected and not scored: {rejected:,}. Mend those in the rejects file."
             flags.append(Flag("rejected_records", "warning", None, rejected, None, message))
         if len(self.exams) > 1:
             ids = pl.concat(exam.ids.unique() for exam in self.exams.values())
@@ -126,7 +137,10 @@ class Sitting:
 
     def aligned(self, items: Items) -> "Sitting":
         """With the columns of `items`."""
-        return replace(self, exams={name: exam.aligned(items) for name, exam in self.exams.items()})
+        exams = {name: exam.aligned(items) for name, exam in self.exams.items()}
+        for exam in exams.values():
+            exam.check_scores()
+        return replace(self, exams=exams)
 
     def for_calibration(self) -> Responses:
         rules = self.settings.missing.build()
@@ -137,8 +151,12 @@ class Sitting:
         return self._joined([exam.for_scoring(rules) for exam in self.exams.values()])
 
     def _columns(self, exam: Exam) -> Ints:
-        place = {name: column for column, name in enumerate(self.item_names)}
-        return np.array([place[name] for name in exam.item_names], dtype=np.int32)
+        places = positions(exam.item_names, self.item_names)
+        if len(set(places)) < len(places):
+            raise InputError(
+                f"{exam.path} has items whose names differ only in letter case. Rename one of each."
+            )
+        return np.array(places, dtype=np.int32)
 
     def _joined(self, parts: list[Responses]) -> Responses:
         return joined(parts, [self._columns(exam) for exam in self.exams.values()], len(self.item_names))
@@ -153,7 +171,21 @@ def ingest(sources: Sequence[Source], settings: Settings, progress: Progress) ->
             copies[source.name] = original
             continue
         progress(f"Reading {source.name}")
-        exams[source.name] = exam = read_exam(source.path, settings.responses.build())
+        exams[source.name] = exam = _read(source.path, settings)
         if exam.sha256 != source.sha256:
             raise InputError(f"{source.path} changed while it was read. Run again when it is complete.")
     return Sitting(exams, settings, copies)
+
+
+def _read(path: Path, settings: Settings) -> Exam:
+    """A .dat file is read with the layout and key that `simulate` leaves beside it, if none is named.
+
+    Not in a programme, which must name every input to know when one has changed.
+    """
+    form, (layout, key) = settings.responses.build(), companions(path)
+    if settings.programme or form.format or form.layout or path.suffix != ".dat" or not layout.is_file():
+        return read_exam(path, form)
+    form = replace(form, layout=layout, key=form.key or (key if key.is_file() else None))
+    exam = read_exam(path, form)
+    note = f"{path.name} was read with {layout.name}" + (f" and {key.name}." if form.key == key else ".")
+    return replace(exam, notes=(*exam.notes, note))
