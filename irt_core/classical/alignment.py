@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from irt_core.arrays import Floats, Ints
+from irt_core.arrays import Bools, Floats, Ints
 from irt_core.classical.answers import Answers
 from irt_core.classical.readings import ColumnShares, Readings
 from irt_core.classical.rules import Rules
@@ -122,13 +122,17 @@ def _judge(
     if not len(batches) or not len(readings.shifts):
         return {}
     shares = ColumnShares.of(answers, form.order, readings, form.counts[batches], form.scales[batches])
-    gains = shares.gains(reference)
-    telling = np.isfinite(gains)
-    # From each column to the last. A shift may start anywhere; a wrong form covers every column.
-    sums, columns = (np.cumsum(x[..., ::-1], axis=-1)[..., ::-1] for x in (np.nan_to_num(gains), telling))
-    evidence = ratio(sums, np.sqrt(columns), 0)
+    gains = np.stack([shares.profile_gains(reference), *shares.key_gains()])
+    telling = np.isfinite(gains).any(axis=0)
+    each = _onwards(np.nan_to_num(gains))
+    by_profile, over_read, over_chance = ratio(each, np.sqrt(_onwards(np.isfinite(gains))))
+    evidence = np.fmax(np.minimum(over_read, over_chance), by_profile)
+    sums, columns = each[0] + each[1], _onwards(telling)
+    # A shift may start anywhere; a wrong form covers every column.
     may_start = np.where(readings.shifts[:, None] == 0, np.arange(len(form.order)) == 0, telling)
-    candidates = np.where(may_start & (columns >= rules.min_columns), sums, -np.inf)
+    # The others may be the faulty ones, so their profile never outvotes the key.
+    against_key = (over_read < 0) | (over_chance < 0)
+    candidates = np.where(may_start & (columns >= rules.min_columns) & ~against_key, sums, -np.inf)
     best = np.unravel_index(candidates.reshape(len(batches), -1).argmax(axis=1), sums.shape[1:])
     chosen = (np.arange(len(batches)), *best)
     findings = {}
@@ -152,3 +156,8 @@ def _judge(
             threshold=rules.evidence,
         )
     return findings
+
+
+def _onwards(values: Floats | Bools) -> Floats:
+    """Sums from each column to the last."""
+    return np.cumsum(values[..., ::-1], axis=-1, dtype=float)[..., ::-1]

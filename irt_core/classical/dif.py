@@ -25,6 +25,8 @@ class DifRules(Rules):
     moderate_effect: float = 0.17
     large_effect: float = 0.25
     significance: float = 0.05
+    # With fewer matched examinees in either group, chance alone makes class C too common to give a class.
+    min_group: int = 100
     # Whether to match a second time, without the class C items.
     purify: bool = True
 
@@ -74,8 +76,13 @@ def _classes(answers: Answers, contrast: Contrast, rules: DifRules) -> NDArray[n
     large = np.where(dichotomous, rules.large_delta, rules.large_effect)
     size, p = np.abs(contrast.effect), contrast.columns["p"]
     beyond_moderate = size - moderate > NormalDist().inv_cdf(1 - rules.significance) * contrast.error
+    too_few = np.minimum(contrast.columns["n_reference"], contrast.columns["n_focal"]) < rules.min_group
     return np.select(
-        [np.isnan(p), (p >= rules.significance) | (size < moderate), (size > large) & beyond_moderate],
+        [
+            np.isnan(p) | too_few,
+            (p >= rules.significance) | (size < moderate),
+            (size > large) & beyond_moderate,
+        ],
         ["", "A", "C"],
         "B",
     )

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from irt_core.arrays import Bools, Floats
-from irt_core.classical.tables import ratio
+from irt_core.arrays import Floats
 
 
 class Easiness(NamedTuple):
@@ -21,8 +20,13 @@ class Easiness(NamedTuple):
         wrong = size + 1 - right
         return cls(np.log(right / wrong), 1 / right + 1 / wrong)
 
-    def beyond(self, others: "Easiness", among: Bools | bool = True) -> "Easiness":
-        """The difference from the others, less its mean along the last axis over the items `among`."""
-        difference = np.where(among, self.log_odds - others.log_odds, np.nan)
-        level = ratio(np.nansum(difference, axis=-1), np.isfinite(difference).sum(axis=-1))
-        return Easiness(difference - level[..., None], self.variance + others.variance)
+    def minus(self, others: "Easiness") -> "Easiness":
+        return Easiness(self.log_odds - others.log_odds, self.variance + others.variance)
+
+
+def level(differences: Floats) -> Floats:
+    """The median along the last axis, which is kept, of what is not NaN."""
+    # Unlike nanmedian, this has no loop over rows and no warning for an empty one.
+    ordered, known = np.sort(differences), np.isfinite(differences).sum(axis=-1, keepdims=True)
+    middle = (np.take_along_axis(ordered, place, -1) for place in ((known - 1) // 2, known // 2))
+    return np.asarray(sum(middle)) / 2

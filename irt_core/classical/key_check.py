@@ -8,7 +8,7 @@ import numpy as np
 from irt_core.arrays import Floats, Ints
 from irt_core.classical.answers import Answers
 from irt_core.classical.cells import FIRST_OPTION
-from irt_core.classical.easiness import Easiness
+from irt_core.classical.easiness import Easiness, level
 from irt_core.classical.moments import Moments
 from irt_core.classical.rules import Rules
 from irt_core.classical.tables import Columns, Table, ratio, stacked
@@ -152,8 +152,9 @@ def _check_scope(
         verdicts, drop = own.verdicts(rules), np.full(own.share.shape, np.nan)
     else:
         others = _Evidence.of(answers, moments.others(), own.rival)
-        change = own.easiness.beyond(others.easiness)
-        verdicts, drop = _peculiar(own, others, change, rules), -change.log_odds
+        change = own.easiness.minus(others.easiness)
+        drop = level(change.log_odds) - change.log_odds
+        verdicts = _peculiar(own, others, drop, rules.z * np.sqrt(change.variance), rules)
     obstacles = np.array(own.obstacles())
     blocked = obstacles != ""
     found = np.nonzero((verdicts != _SOUND) & ~blocked[:, None])
@@ -185,11 +186,10 @@ def _check_scope(
     }
 
 
-def _peculiar(own: _Evidence, others: _Evidence, change: Easiness, rules: KeyRules) -> Ints:
+def _peculiar(own: _Evidence, others: _Evidence, drop: Floats, drop_margin: Floats, rules: KeyRules) -> Ints:
     """Verdicts on what sets a part apart. What is wrong with an item everywhere is reported once, for all."""
     verdicts, gain = own.verdicts(rules), own.lead - others.lead
     margin = np.maximum(rules.lead_change, rules.z * np.sqrt(own.lead_variance + others.lead_variance))
-    drop, drop_margin = -change.log_odds, rules.z * np.sqrt(change.variance)
     # Correlations are weak and noisy in a batch of like ability, so alone they must have changed far more.
     confirmed = (drop >= np.maximum(rules.drop / 3, drop_margin)) | (gain >= 2 * rules.lead_change)
     verdicts = np.where(confirmed, verdicts, verdicts - 1)

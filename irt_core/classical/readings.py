@@ -7,7 +7,7 @@ import numpy as np
 from irt_core.arrays import Bools, Floats, Ints
 from irt_core.classical.answers import Answers
 from irt_core.classical.cells import FIRST_OPTION
-from irt_core.classical.easiness import Easiness
+from irt_core.classical.easiness import Easiness, level
 from irt_core.classical.tables import ratio
 
 # How far real items stray, however many take them: in the share who choose one option rather than
@@ -44,7 +44,10 @@ class Readings:
 
 @dataclass(frozen=True, eq=False)
 class ColumnShares:
-    """The share of points that batches earn on a form as read, and under each other reading."""
+    """The share of points that batches earn on a form as read, and under each other reading.
+
+    Gains are (batches, readings, columns), in standard errors, and NaN where a column cannot tell.
+    """
 
     answers: Answers
     order: Ints
@@ -69,44 +72,62 @@ class ColumnShares:
             answers, order, readings, counts, as_read, size[:, None], reread, size[:, readings.columns]
         )
 
-    def gains(self, reference: Floats) -> Floats:
-        """(batches, readings, columns), in standard errors. NaN where a column cannot tell.
+    def key_gains(self) -> list[Floats]:
+        """Under the right reading more answers are right: more than as read, and more than by chance.
+
+        Both are needed, as weak examinees fall below chance on tempting distractors.
+        """
+        scores, items = self.answers.scores, self.readings.items
+        chosen = self.answers.overall.weight[0, :, FIRST_OPTION:] > 0
+        chance = scores.sum(axis=1) / np.maximum(chosen.sum(axis=1), 2)
+        noise = ratio(self.as_read, self.size) + ratio(self.reread, self.reread_size)
+        other_key = (scores[self._held] != scores[items]).any(axis=-1)
+        telling = self._comparable & self.answers.keyed[items] & other_key
+        error = np.where(telling, np.sqrt(noise + _SHARE_SLACK**2), np.nan)
+        return [
+            np.clip((self.reread - baseline) / error, -_MOST_PER_COLUMN, _MOST_PER_COLUMN)
+            for baseline in (self.as_read, chance[items])
+        ]
+
+    def profile_gains(self, reference: Floats) -> Floats:
+        """The right reading gives the pattern of easy and hard items that everyone else shows.
 
         `reference` is (items, slots): the weighted counts of everyone trusted, these batches included.
         """
-        scores, keyed = self.answers.scores, self.answers.keyed
-        items, held = self.readings.items, self.order[self.readings.columns]
-        comparable = self.readings.valid & (keyed[held] == keyed[items]) & (keyed[self.order] == keyed[items])
-        other_key = comparable & keyed[items] & (scores[held] != scores[items]).any(axis=-1)
-        gains = np.where(other_key, self._key_gains(), np.nan)
-        if keyed[self.order].all():
-            return gains
-        scored = comparable & ~keyed[items]
-        return np.where(scored & (held != items), self._profile_gains(reference, scored), gains)
-
-    def _key_gains(self) -> Floats:
-        """With a key, the right reading is the one under which more answers are right."""
-        chosen = self.answers.overall.weight[0, :, FIRST_OPTION:] > 0
-        chance = ratio(self.answers.scores.sum(axis=1), np.maximum(chosen.sum(axis=1), 2))
-        # Weak examinees fall below chance on tempting distractors, and any other key would beat that.
-        baseline = np.maximum(self.as_read, chance[self.readings.items])
-        noise = ratio(baseline, self.size) + ratio(self.reread, self.reread_size)
-        gains = (self.reread - baseline) / np.sqrt(noise + _SHARE_SLACK**2)
-        return np.asarray(np.clip(gains, -_MOST_PER_COLUMN, _MOST_PER_COLUMN))
-
-    def _profile_gains(self, reference: Floats, scored: Bools) -> Floats:
-        """Scores have only their pattern of easy and hard items, to be compared with everyone else's."""
-        elsewhere = self._elsewhere(reference)
-
-        def misfit(own: Easiness, items: Ints, among: Bools) -> Floats:
-            change = own.beyond(Easiness(*(values[:, items] for values in elsewhere)), among)
-            errors = np.abs(change.log_odds) / np.sqrt(change.variance + _LOG_ODDS_SLACK**2)
-            return np.asarray(np.minimum(errors, _MOST_PER_COLUMN))
-
-        before = misfit(
-            Easiness.of(self.as_read, self.size), self.order[None], ~self.answers.keyed[self.order]
+        elsewhere, items, keyed = (
+            self._elsewhere(reference),
+            self.readings.items,
+            self.answers.keyed[self.order],
         )
-        return before - misfit(Easiness.of(self.reread, self.reread_size), self.readings.items, scored)
+        before, after = (
+            Easiness.of(share, size).minus(Easiness(*(values[:, which] for values in elsewhere)))
+            for share, size, which in (
+                (self.as_read, self.size, self.order[None]),
+                (np.where(self._comparable, self.reread, np.nan), self.reread_size, items),
+            )
+        )
+
+        def misfit(change: Easiness, of_keyed: Floats) -> Floats:
+            levels = level(np.where(keyed, of_keyed, np.nan)), level(np.where(keyed, np.nan, change.log_odds))
+            errors = np.abs(change.log_odds - np.where(keyed, *levels))
+            return np.asarray(
+                np.minimum(errors / np.sqrt(change.variance + _LOG_ODDS_SLACK**2), _MOST_PER_COLUMN)
+            )
+
+        # Before a shift starts, rereading drops options to chance: the better reading gives their level.
+        gains = misfit(before, before.log_odds) - misfit(after, np.fmax(before.log_odds, after.log_odds))
+        return np.where(self._held != items, gains, np.nan)
+
+    @property
+    def _held(self) -> Ints:
+        """The item under which each reread column is stored."""
+        return self.order[self.readings.columns]
+
+    @property
+    def _comparable(self) -> Bools:
+        """Options cannot be reread as scores, nor scores as options."""
+        keyed, wanted = self.answers.keyed, self.answers.keyed[self.readings.items]
+        return np.asarray(self.readings.valid & (keyed[self._held] == wanted) & (keyed[self.order] == wanted))
 
     def _elsewhere(self, reference: Floats) -> Easiness:
         """(batches, items): each item among the trusted examinees outside the batch."""
