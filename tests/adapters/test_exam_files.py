@@ -469,3 +469,18 @@ def test_trailing_omits_follow_the_order_of_the_form(read):
 def test_faulty_forms_are_refused(read, old, new, message):
     with pytest.raises(InputError, match=message):
         read(PAPERS, layout=FORMS.replace(old, new))
+
+
+def test_line_numbers_called_id_are_not_taken_for_examinees(read):
+    content = "id,student_id,item,response\n" + "".join(
+        f"{n},s{n // 4},q{n % 4},{n % 2}\n" for n in range(12)
+    )
+    with pytest.raises(InputError, match=r"responses\.id=student_id"):
+        read(content)
+    assert read(content, id="student_id").ids.to_list() == ["s0", "s1", "s2"]
+
+
+def test_groups_match_in_any_letter_case_and_unused_weights_draw_a_warning(read):
+    exam = read("id,group,weight,q\n1,Aus,1,0\n2,TWN,1,1\n3,AUS ,2,1\n", group="group")
+    assert exam.groups.to_list() == ["Aus", "TWN", "Aus"]
+    assert "--weight weight" in exam.warnings[0]

@@ -38,7 +38,8 @@ def compile_format(text: str, id: bool = True, group: bool = False, weight: bool
     has_id = len(reads) > 1 and not first.in_repeated_group and (first.kind == "A" or first.repeat == 1)
     roles = [role for role, wanted in (("id", id and has_id), ("group", group), ("weight", weight)) if wanted]
     if len(reads) <= len(roles):
-        raise _fault(text, f"it needs a field for the {', then the '.join(roles)}, and then the responses")
+        needs = f"it needs a field for the {', then the '.join(roles)}, and then the responses"
+        raise _fault(text, needs + ('. If the file has no ids, give --set responses.id=""' * ("id" in roles)))
     whole = {
         role: fields[0]._replace(width=step.repeat * step.width)
         for role, (step, fields) in zip(roles, reads, strict=False)

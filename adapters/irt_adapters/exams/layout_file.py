@@ -64,11 +64,7 @@ class Description(NamedTuple):
     not_presented: tuple[str, ...]
 
 
-def read_layout(path: Path) -> Layout:
-    return read_description(path).layout
-
-
-def read_description(path: Path) -> Description:
+def read_layout(path: Path) -> Description:
     described = _validated(path)
     try:
         layout = _layout(described)

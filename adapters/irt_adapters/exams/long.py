@@ -1,14 +1,15 @@
 """Long tables: id, item, response. Nothing here is as large as examinees times items."""
 
+import shlex
 from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
 
-from irt_adapters.exams.headings import RESPONSES
+from irt_adapters.exams.headings import ID, RESPONSES
 from irt_adapters.exams.options import ExamFormat
 from irt_adapters.exams.raw import RawResponses
-from irt_adapters.exams.records import Records, Rule, faults
+from irt_adapters.exams.records import ENOUGH, Records, Rule, faults
 from irt_adapters.tables import Table
 from irt_adapters.tables.cells import Vocabulary, codes
 from irt_adapters.tables.names import ITEM, positions
@@ -35,6 +36,12 @@ def read_long(table: Table, roles: dict[str, int], form: ExamFormat) -> Records:
     ids = _renumber(columns["id"], texts["id"], texts["id"].str.strip_chars())
     names = _renumber(columns["item"], texts["item"], texts["item"].str.strip_chars().str.to_lowercase())
     names = names.str.strip_chars()
+    others = [column for column in table.like(ID) if column != roles["id"]]
+    if others and form.id is None and len(ids) == len(lines) >= ENOUGH:
+        raise table.fault(
+            f"{table.names[roles['id']]} differs on every line, so it seems to number the lines. Name the "
+            f"examinees' column, as in --set {shlex.quote(f'responses.id={table.names[others[0]]}')}"
+        )
     ignored = positions(form.ignore, names.to_list())
     if unknown := [
         n for n, j in zip(form.ignore, ignored, strict=True) if j is None and table.find(n) is None

@@ -16,7 +16,7 @@ from irt_core.errors import listed
 from irt_core.responses import MAX_CATEGORIES
 
 # What scanners and other programs write for an omit.
-_OMIT_CODES = ("8", "9", "O")
+_OMIT_CODES = ("8", "9", "M", "O")
 _ROWS_SAMPLED = 10_000
 _ENOUGH_WRONG_ANSWERS = 50
 _LARGEST_TABLE = 30_000_000

@@ -45,14 +45,13 @@ def read_exam(path: Path | str, form: ExamFormat | None = None) -> Exam:
     if not accepted.all():
         people, responses = people.filter(accepted), responses.take(accepted)
     lines = len(responses.cells) * records.lines_each
-    labels = people.select(pl.col("^(group|form)$").str.strip_chars())
     return Exam(
         path=path,
         sha256=digest.result(),
         ids=people["id"],
         item_names=responses.item_names,
         lines=people["line"].to_numpy(),
-        groups=labels.get_column("group", default=None),
+        groups=_labels(people, "group"),
         weights=numbers(people["weight"]).to_numpy() if "weight" in people.columns else None,
         responses=responses,
         key=key,
@@ -60,10 +59,18 @@ def read_exam(path: Path | str, form: ExamFormat | None = None) -> Exam:
         rejects=rejects,
         counts=LineCounts(records.lines_read, lines, rejected, records.lines_read - lines - rejected),
         notes=tuple(records.notes),
-        forms=labels.get_column("form", default=None),
+        forms=_labels(people, "form"),
         form_items=records.form_items,
         warnings=tuple(records.warnings),
     )
+
+
+def _labels(people: pl.DataFrame, role: str) -> pl.Series | None:
+    """Each under its first spelling, so that a slip of the shift key makes no new group."""
+    if role not in people.columns:
+        return None
+    label = pl.col(role).str.strip_chars()
+    return people.select(label.first().over(label.str.to_lowercase())).to_series()
 
 
 def _with_omit_codes(form: ExamFormat, records: Records, key: Key) -> ExamFormat:
@@ -131,9 +138,9 @@ def _layout(form: ExamFormat) -> tuple[Layout | None, dict[str, FormLayout], Exa
     if form.layout is None:
         return None, {}, form
     # pydantic is slow to import, and only layout files need it.
-    from irt_adapters.exams.layout_file import read_description
+    from irt_adapters.exams.layout_file import read_layout
 
-    layout, forms, not_presented = read_description(Path(form.layout))
+    layout, forms, not_presented = read_layout(Path(form.layout))
     for role in ("group", "weight"):
         if getattr(form, role) and not getattr(layout, role):
             raise InputError(f"{form.layout} has no {role}. Add its start and width.")

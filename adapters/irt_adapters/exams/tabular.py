@@ -33,15 +33,20 @@ def read_table(path: Path, form: ExamFormat, keyed: Collection[str] = ()) -> Rec
         roles["id"] = column
         if folded(table.names[column]) not in ("id", ""):
             notes.append(f"The column {table.names[column]} is read as the id.")
-    notes += [
-        f"The column {name} is not used. To use it, give --set responses.{folded(name)}={name}."
-        for column, name in enumerate(table.names)
-        if folded(name) in RESERVED and column not in roles.values()
-    ]
     records = (
         read_long(table, roles, form) if headings.is_long(table) else _read_wide(table, roles, form, keyed)
     )
     records.notes.extend(notes)
+    for column, name in enumerate(table.names):
+        if (
+            folded(name) in RESERVED
+            and column not in roles.values()
+            and positions([name], form.ignore) == [None]
+        ):
+            flag = "--set responses.id=" if folded(name) == "id" else f"--{folded(name)} "
+            # One population is the stated default, but unused weights are more likely forgotten.
+            remarks = records.warnings if folded(name) == "weight" else records.notes
+            remarks.append(f"The column {name} is not used. To use it, give {flag}{name}.")
     return records
 
 
