@@ -123,7 +123,7 @@ def _judge(
         return {}
     shares = ColumnShares.of(answers, form.order, readings, form.counts[batches], form.scales[batches])
     gains = np.stack([shares.profile_gains(reference), *shares.key_gains()])
-    telling = np.isfinite(gains).any(axis=0)
+    telling = np.asarray(np.isfinite(gains).any(axis=0))
     each = _onwards(np.nan_to_num(gains))
     by_profile, over_read, over_chance = ratio(each, np.sqrt(_onwards(np.isfinite(gains))))
     evidence = np.fmax(np.minimum(over_read, over_chance), by_profile)

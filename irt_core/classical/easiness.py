@@ -29,4 +29,4 @@ def level(differences: Floats) -> Floats:
     # Unlike nanmedian, this has no loop over rows and no warning for an empty one.
     ordered, known = np.sort(differences), np.isfinite(differences).sum(axis=-1, keepdims=True)
     middle = (np.take_along_axis(ordered, place, -1) for place in ((known - 1) // 2, known // 2))
-    return np.asarray(sum(middle)) / 2
+    return np.asarray(sum(middle) / 2)

@@ -189,10 +189,12 @@ def _check_scope(
 def _peculiar(own: _Evidence, others: _Evidence, drop: Floats, drop_margin: Floats, rules: KeyRules) -> Ints:
     """Verdicts on what sets a part apart. What is wrong with an item everywhere is reported once, for all."""
     verdicts, gain = own.verdicts(rules), own.lead - others.lead
-    margin = np.maximum(rules.lead_change, rules.z * np.sqrt(own.lead_variance + others.lead_variance))
+    margin = rules.z * np.sqrt(own.lead_variance + others.lead_variance)
     # Correlations are weak and noisy in a batch of like ability, so alone they must have changed far more.
     confirmed = (drop >= np.maximum(rules.drop / 3, drop_margin)) | (gain >= 2 * rules.lead_change)
     verdicts = np.where(confirmed, verdicts, verdicts - 1)
+    turned = (own.correlation <= -rules.working_correlation) & (gain >= 2 * margin)
+    verdicts[turned & (verdicts < _DOUBTFUL)] = _DOUBTFUL
     # An item that works elsewhere, but here is far harder and does not, shows in small batches too.
     collapsed = (
         (drop >= np.maximum(rules.drop, 2 * drop_margin))
@@ -200,4 +202,5 @@ def _peculiar(own: _Evidence, others: _Evidence, drop: Floats, drop_margin: Floa
         & (others.correlation >= rules.working_correlation)
         & (own.share < 0.5)
     )
-    return np.select([collapsed, (gain >= margin) & (verdicts >= _DOUBTFUL)], [_MISKEYED, verdicts], _SOUND)
+    apart = (gain >= np.maximum(rules.lead_change, margin)) & (verdicts >= _DOUBTFUL)
+    return np.select([collapsed, apart], [_MISKEYED, verdicts], _SOUND)
