@@ -4,7 +4,7 @@ import numpy as np
 
 from irt_core.arrays import Floats
 from irt_core.fit.evidence import Evidence
-from irt_core.fit.numerics import mean_and_variance, ratio, root, score_deviations
+from irt_core.fit.numerics import LEAST_VARIANCE, mean_and_variance, ratio, root, score_deviations
 from irt_core.fit.results import ObservedPoints
 
 # The plotted intervals are about so many standard deviations wide; the outermost are open.
@@ -21,7 +21,7 @@ def curve_fit(evidence: Evidence, counts: Floats) -> dict[str, Floats]:
     gaps = ratio(counts, at_node[:, None], 0) - probabilities
     deviations = score_deviations(probabilities)
     residuals = (counts * deviations).sum(axis=1)
-    squared = ratio(residuals**2, (counts * deviations**2).sum(axis=1), 0)
+    squared = ratio(residuals**2, (counts * (deviations**2 + LEAST_VARIANCE)).sum(axis=1), 0)
     return {
         "n": n,
         "rmsd": root(ratio((at_node * (gaps**2).sum(axis=1)).sum(axis=1), n * n_categories)),

@@ -8,7 +8,7 @@ import numpy as np
 from irt_core.arrays import Floats, Ints
 from irt_core.fit.evidence import Evidence
 from irt_core.fit.numerics import ratio, root
-from irt_core.fit.pair_sums import PairSums, correlation
+from irt_core.fit.pair_sums import PairSums, pair_statistics
 from irt_core.fit.results import Dimensionality, ItemPairs, NotApplicable
 
 _FEWEST_IN_PAIR = 30
@@ -23,25 +23,23 @@ def worst_pairs(evidence: Evidence, sums: PairSums, count: int) -> ItemPairs:
     # Bonferroni's bound: among half a million pairs of 150 examinees, chance alone gives a Q3 of 0.4.
     critical = -NormalDist().inv_cdf(0.05 / max(n_items * (n_items - 1) / 2, 1))
 
-    def lower(n: Floats, q3: Floats) -> Floats:
-        fisher = np.arctanh(q3.clip(-1 + 1e-9, 1 - 1e-9))
-        return np.asarray(np.tanh(fisher - critical / np.sqrt(n * efficiency - 3)))
+    def lower(n: Floats, q3: Floats, kurtosis: Floats | float) -> Floats:
+        # The kurtosis discounts a correlation made by one examinee who missed two very easy items.
+        return np.asarray(q3 - critical * np.sqrt(np.maximum(kurtosis, 1) / (n * efficiency)))
 
-    def highest(n: Floats, q3: Floats, most: int = _SHORTLIST * count) -> Ints:
-        bounds = lower(n, q3)
+    def highest(n: Floats, q3: Floats, kurtosis: Floats | float, most: int = _SHORTLIST * count) -> Ints:
+        bounds = lower(n, q3, kurtosis)
         known = np.flatnonzero(np.isfinite(bounds))
         if len(known) > most:
             known = known[np.argpartition(-bounds[known], most)[:most]]
         return known[np.argsort(-bounds[known], kind="stable")]
 
-    first, second, totals, n_pairs = sums.pairs(_FEWEST_IN_PAIR / efficiency, highest)
-    q3 = correlation(totals)
-    if not (order := highest(totals[0], q3, count)).size:
+    first, second, totals, n_pairs = sums.pairs(_FEWEST_IN_PAIR / efficiency - 1e-3, highest)
+    if not (order := highest(*pair_statistics(totals), count)).size:
         raise NotApplicable(f"No two items were answered by the same {_FEWEST_IN_PAIR} examinees.")
-    n, q3, everyone = totals[0, order], q3[order], np.ones(n_items)
-    mean = ratio(*(_over_pairs(sums, 0, everyone) + _over_pairs(sums, 1, everyone)))
-    names = evidence.names
-    return ItemPairs(names[first[order]], names[second[order]], n, q3, lower(n, q3), n_pairs, float(mean))
+    (n, q3, kurtosis), names = pair_statistics(totals[:, order]), evidence.names
+    mean = float(ratio(*(_over_pairs(sums, 0, np.ones(n_items)) + _over_pairs(sums, 1, np.ones(n_items)))))
+    return ItemPairs(names[first[order]], names[second[order]], n, q3, lower(n, q3, kurtosis), n_pairs, mean)
 
 
 def dimensionality(evidence: Evidence, sums: PairSums, seed: int) -> Dimensionality:

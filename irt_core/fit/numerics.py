@@ -5,6 +5,9 @@ from numpy.typing import ArrayLike
 
 from irt_core.arrays import Floats, Ints
 
+# Added to a response's variance, so that an impossible answer has a huge residual and not an endless one.
+LEAST_VARIANCE = 1e-9
+
 
 def ratio(top: ArrayLike, bottom: ArrayLike, otherwise: float = np.nan) -> Floats:
     """top / bottom where the bottom is positive."""

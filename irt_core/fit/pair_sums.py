@@ -20,10 +20,10 @@ from irt_core.likelihood.design import Block
 _FEW_ITEMS, _BANK_TO_TEST, _MOST_ITEMS = 200, 7, 1500
 # Beyond so many residuals, or so many products of two, a bank's examinees are sampled.
 _MOST_RESIDUALS, _MOST_PRODUCTS = 8e6, 4e8
-_TILE_CELLS, _FEWEST_TILES = 1 << 21, 6
+_TILE_CELLS, _FEWEST_TILES, _GATHERED_CELLS = 1 << 21, 4, 1 << 19
 
-# Takes some pairs' examinees and correlations, and gives the places of those to keep.
-Chooser = Callable[[Floats, Floats], Ints]
+# Takes some pairs' examinees, correlations and kurtoses, and gives the places of those to keep.
+Chooser = Callable[[Floats, Floats, Floats | float], Ints]
 
 
 class PairSums(ABC):
@@ -45,7 +45,7 @@ class PairSums(ABC):
     @abstractmethod
     def pairs(self, least: float, choose: Chooser) -> tuple[Ints, Ints, Floats, int]:
         """Among the pairs with at least so many examinees: the two items of each one chosen, its sums
-        (1, x, y, xx, yy, xy), and how many there were to choose from.
+        (1, x, y, xx, yy, xy, xxyy), and how many there were to choose from.
         """
 
     def _summarise(self, counts: Floats, squares: Floats) -> None:
@@ -72,9 +72,11 @@ def pair_sums(evidence: Evidence, bands: Bands, seed: int) -> PairSums:
     return _ListedResiduals(evidence, bands, weights, share)
 
 
-def correlation(sums: Floats) -> Floats:
-    n, x, y, xx, yy, xy = sums
-    return ratio(n * xy - x * y, root(n * xx - x**2) * root(n * yy - y**2)).clip(-1, 1)
+def pair_statistics(sums: Floats) -> tuple[Floats, Floats, Floats]:
+    """Examinees, correlation, and the joint kurtosis, which is 1 for independent residuals."""
+    n, x, y, xx, yy, xy, xxyy = sums
+    correlation = ratio(n * xy - x * y, root(n * xx - x**2) * root(n * yy - y**2)).clip(-1, 1)
+    return n, correlation, ratio(n * xxyy, xx * yy)
 
 
 def _expected_scores(evidence: Evidence, bands: Bands, blocks: list[Block]) -> Floats:
@@ -86,25 +88,26 @@ class _WholeMatrices(PairSums):
         size, weighted = len(evidence.items), evidence.examinees.weight_kind is not None
 
         def sum_band(blocks: list[Block]) -> Floats:
-            expected, sums = _expected_scores(evidence, bands, blocks), np.zeros((2, 4, size, size))
+            expected, sums = _expected_scores(evidence, bands, blocks), np.zeros((2, 5, size, size))
             for block in blocks:
                 items, first = block.cohort.layout.items, share[block.rows]
                 place = (..., *np.ix_(items, items)) if len(items) < size else ...
                 for half, part in enumerate((first, 1 - first)):
-                    rows = block.rows[part > 0]
+                    kept = part * evidence.weights[block.rows] > 0
+                    rows = block.rows[kept]
                     codes = evidence.responses.take(rows).to_dense(items)
                     residuals = (
                         bands.basis(Block(block.cohort, rows)).T.astype(np.float32) @ expected[items].T
                     )
                     np.subtract(evidence.scores(items, np.maximum(codes, 0)), residuals, out=residuals)
-                    roots = np.sqrt(evidence.weights[rows] * part[part > 0]).astype(np.float32)
+                    roots = np.sqrt(evidence.weights[rows] * part[kept]).astype(np.float32)
                     if weighted:
                         residuals *= roots[:, None]
                     sums[half][place] += _block_sums(residuals, roots, codes)
             return sums
 
-        # Per half: examinees, then the row item's residuals and their squares, then products.
-        self._sums = np.zeros((2, 4, size, size))
+        # Per half: examinees, then the row item's residuals and their squares, products, squared products.
+        self._sums = np.zeros((2, 5, size, size))
         for _, sums in evidence.each(sum_band, bands.blocks(), self._sums.size):
             self._sums += sums
         self._summarise(*np.einsum("hsjj->shj", self._sums[:, [0, 3]]))
@@ -116,25 +119,26 @@ class _WholeMatrices(PairSums):
         return np.asarray(self._sums[half, 0] @ vector)
 
     def pairs(self, least: float, choose: Chooser) -> tuple[Ints, Ints, Floats, int]:
-        n, x, xx, xy = self._sums.sum(axis=0)
+        n, x, xx, xy, xxyy = self._sums.sum(axis=0)
         first, second = np.nonzero(np.triu(n >= least, 1))
-        sums = np.array([table[first, second] for table in (n, x, x.T, xx, xx.T, xy)])
-        chosen = choose(sums[0], correlation(sums))
+        sums = np.array([table[first, second] for table in (n, x, x.T, xx, xx.T, xy, xxyy)])
+        chosen = choose(*pair_statistics(sums))
         return first[chosen], second[chosen], sums[:, chosen], len(first)
 
 
 def _block_sums(residuals: Floats, roots: Floats, codes: Ints) -> Floats:
     """The residuals come multiplied by `roots`, the square roots of the weights."""
-    if codes.min(initial=0) >= 0:
-        products = residuals.T @ residuals
-        sums = (roots @ roots, (roots @ residuals)[:, None], np.diag(products)[:, None], products)
-        return np.array(np.broadcast_arrays(*sums))
-    answered = (codes >= 0).astype(np.float32)
-    residuals *= answered
-    present = answered * roots[:, None]
-    return np.array(
-        [present.T @ present, residuals.T @ present, (residuals**2).T @ answered, residuals.T @ residuals]
-    )
+    complete = codes.min(initial=0) >= 0
+    if not complete:
+        residuals *= codes >= 0
+    products, squares = residuals.T @ residuals, residuals**2
+    squares /= roots[:, None]
+    if complete:
+        singles = (roots @ roots, (roots @ residuals)[:, None], np.diag(products)[:, None])
+    else:
+        present = (codes >= 0) * roots[:, None]
+        singles = (present.T @ present, residuals.T @ present, squares.T @ present)
+    return np.array(np.broadcast_arrays(*singles, products, squares.T @ squares))
 
 
 class _ListedResiduals(PairSums):
@@ -177,23 +181,30 @@ class _ListedResiduals(PairSums):
         step = max(min(_TILE_CELLS // size, -(-size // _FEWEST_TILES)), 1)
 
         def screen(start: int) -> tuple[Floats, int]:
-            tile = slice(start, start + step)
-            overlap = (presence[:, tile].T @ self._presence[:, start:]).toarray()
-            products = (residuals[:, tile].T @ self._residuals[:, start:]).toarray()
+            starts = residuals.indptr[start : start + step + 1]
+            overlap, products = _tile_sums(residuals, presence.data, starts, self._residuals[:, start:])
             first, second = np.nonzero(np.triu(overlap >= least, 1))
             n = overlap[first, second]
             rough = ratio(products[first, second], n * self.rms[first + start] * self.rms[second + start])
-            return np.array([first + start, second + start, n, rough])[:, choose(n, rough)], len(n)
+            return np.array([first + start, second + start, n, rough])[:, choose(n, rough, 1.0)], len(n)
 
         tiles, counts = zip(*self._workers.map(screen, range(0, size, step)), strict=True)
         found = np.concatenate(tiles, axis=1)
-        first, second = found[:2, choose(found[2], found[3])].astype(int)
-        sums = np.zeros((6, len(first)))
+        first, second = found[:2, choose(found[2], found[3], 1.0)].astype(int)
+        sums = np.zeros((7, len(first)))
         for pair, items in enumerate(zip(first, second, strict=True)):
             own, other = (slice(*residuals.indptr[item : item + 2]) for item in items)
             _, here, there = np.intersect1d(residuals.indices[own], residuals.indices[other], True, True)
             roots, x, y = presence.data[own][here], residuals.data[own][here], residuals.data[other][there]
-            sums[:, pair] = roots @ roots, roots @ x, roots @ y, x @ x, y @ y, x @ y
+            sums[:, pair] = (
+                roots @ roots,
+                roots @ x,
+                roots @ y,
+                x @ x,
+                y @ y,
+                x @ y,
+                ((x * y / roots) ** 2).sum(),
+            )
         return first, second, sums, sum(counts)
 
     def _like_residuals(self, values: Floats) -> sparse.csr_array:
@@ -202,3 +213,24 @@ class _ListedResiduals(PairSums):
 
     def _times(self, matrix: sparse.csr_array, half: int, vector: Floats) -> Floats:
         return np.asarray(matrix.T @ (self._shares[half] * (matrix @ vector.astype(np.float32))), dtype=float)
+
+
+def _tile_sums(by_item: sparse.csc_array, roots: Floats, starts: Ints, by_person: sparse.csr_array) -> Floats:
+    """Examinees and products, (2, items, columns), of the items whose entries begin at `starts`.
+
+    Laying the rows of an item's takers end to end, and adding up repeated columns, is several times
+    faster than a sparse product, which first works out where its result is 0.
+    """
+    sums = np.zeros((2, len(starts) - 1, by_person.shape[1]), np.float32)
+    work = int(starts[-1] - starts[0]) * by_person.nnz / by_person.shape[0]
+    for run in np.array_split(
+        np.arange(len(starts) - 1), min(int(work / _GATHERED_CELLS) + 1, len(starts) - 1)
+    ):
+        bounds = starts[run[0] : run[-1] + 2]
+        entries = slice(bounds[0], bounds[-1])
+        rows = by_person[by_item.indices[entries]]
+        lengths, ends = np.diff(rows.indptr), rows.indptr[bounds - bounds[0]]
+        rows.data *= np.repeat(by_item.data[entries], lengths)
+        for table, values in zip(sums, (np.repeat(roots[entries] ** 2, lengths), rows.data), strict=True):
+            table[run] = sparse.csr_array((values, rows.indices, ends), (len(run), rows.shape[1])).toarray()
+    return sums

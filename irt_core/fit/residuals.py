@@ -7,13 +7,11 @@ import numpy as np
 from irt_core.arrays import Floats, Ints
 from irt_core.fit.bands import N_KNOTS, Bands
 from irt_core.fit.evidence import Evidence
-from irt_core.fit.numerics import ratio, root, score_deviations
+from irt_core.fit.numerics import LEAST_VARIANCE, ratio, root, score_deviations
 from irt_core.fit.results import PersonFit
 from irt_core.likelihood.design import Block
 from irt_core.likelihood.posterior import log_joint
 
-# Added to a response's variance, so that an impossible answer has a huge residual and not an endless one.
-_LEAST_VARIANCE = 1e-9
 # A variance under this is interpolation error: the pattern could not have been otherwise.
 _NO_VARIANCE = 1e-5
 _PERSON_COLUMNS = ("lz", "lz_star", "infit", "infit_z", "outfit", "outfit_z")
@@ -82,7 +80,7 @@ def _terms(probabilities: Floats, slopes: Floats) -> Floats:
     surprise = np.log(np.maximum(probabilities, 1e-300))
     surprise -= mean(surprise)
     squares = score_deviations(probabilities) ** 2
-    variance, fourth = mean(squares) + _LEAST_VARIANCE, mean(squares**2)
+    variance, fourth = mean(squares) + LEAST_VARIANCE, mean(squares**2)
     terms = (
         *(surprise, mean(surprise**2), slopes, mean(slopes**2), mean(surprise * slopes)),
         *(squares, variance, fourth - variance**2, squares / variance, fourth / variance**2 - 1),
