@@ -34,14 +34,12 @@ class Abilities(NamedTuple):
 
 def read_totals(path: Path, highest: int, highest_anchor: int | None, encoding: str = "utf-8") -> Totals:
     """`total`, `anchor` if its highest score is given, and optionally `count`."""
-    sheet = Sheet(Table.open(path, encoding, {"total"}))
+    sheet = _open(path, encoding, "total")
     table = sheet.table
     # Passing over a column of frequencies would count each row once, unnoticed.
     for name in ("n", "freq", "frequency", "counts", "weight"):
         if table.find(name) is not None and table.find("count") is None:
             raise table.fault(f"the column {name} would not be read. Call it count, or remove it")
-    if re.match(SUMMARY, first := sheet.text(0)[-1]):
-        raise sheet.fault(-1, f"{first} looks like a summary row. Remove it")
     return Totals(
         _whole(sheet, "total", highest),
         None if highest_anchor is None else _whole(sheet, "anchor", highest_anchor),
@@ -51,7 +49,7 @@ def read_totals(path: Path, highest: int, highest_anchor: int | None, encoding: 
 
 def read_conversion(path: Path, encoding: str = "utf-8") -> tuple[Floats, Floats]:
     """For each raw score 0, 1, 2, ...: `unrounded`, or else `scale_score`; and `scale_score`."""
-    sheet = Sheet(Table.open(path, encoding, {"raw"}))
+    sheet = _open(path, encoding, "raw")
     table = sheet.table
     if len(set(sheet.text(table.find("form")))) > 1:
         raise table.fault("the table is for several forms. Keep only the base form's rows")
@@ -59,6 +57,10 @@ def read_conversion(path: Path, encoding: str = "utf-8") -> tuple[Floats, Floats
     scores = reported if (column := table.find("unrounded")) is None else sheet.numbers(column)
     for row in np.flatnonzero(np.isnan(raw + scores + reported))[:1]:
         raise sheet.fault(row, "a cell is empty. Give a raw score and its scale score on every line")
+    if all(re.fullmatch(r"[1-9]\d?,\d{3}", cell) for cell in sheet.text(table.find("scale_score"))):
+        raise sheet.fault(
+            0, "the comma in scale_score may mark thousands or decimals. Write a point, or none"
+        )
     order = np.argsort(raw, kind="stable")
     for due in np.flatnonzero(raw[order] != np.arange(len(raw)))[:1]:
         row = order[due]
@@ -70,9 +72,8 @@ def read_conversion(path: Path, encoding: str = "utf-8") -> tuple[Floats, Floats
 
 def read_abilities(path: Path, encoding: str = "utf-8") -> Abilities:
     """A scores.csv, or any table with `theta`."""
-    sheet = Sheet(Table.open(path, encoding, {"theta"}))
+    sheet = _open(path, encoding, "theta")
     table = sheet.table
-    table.require("theta")
     names = [name.lower() for name in table.names]
     parts = ["", *(name.removeprefix("status") for name in names if name.startswith("status_"))]
     kinds = {f"{kind}{part}": kind for part in parts for kind in ("theta", "se", "n_items", "status")}
@@ -91,6 +92,14 @@ def read_abilities(path: Path, encoding: str = "utf-8") -> Abilities:
     return Abilities(
         pl.DataFrame(kept), abilities, errors, [name for name in table.names if name not in kept]
     )
+
+
+def _open(path: Path, encoding: str, column: str) -> Sheet:
+    sheet = Sheet(Table.open(path, encoding, {column}))
+    sheet.table.require(column)
+    if re.match(SUMMARY, first := sheet.text(0)[-1]):
+        raise sheet.fault(-1, f"{first} looks like a summary row. Remove it")
+    return sheet
 
 
 def _whole(sheet: Sheet, name: str, highest: int) -> Floats:

@@ -2,6 +2,7 @@ import subprocess
 import sys
 from importlib.metadata import version
 from pathlib import Path
+from typing import get_args
 
 import pytest
 
@@ -28,8 +29,10 @@ def test_version():
 def test_every_flag_is_a_setting():
     groups = [value for value in vars(options).values() if isinstance(value, tuple)]
     for option in (option for group in groups for option in group):
-        section, _, key = option.key.partition(".")
-        assert not key or key in Settings.model_fields[section].annotation.model_fields
+        section, key, *_ = [*option.key.split("."), ""]
+        kind = Settings.model_fields[section].annotation
+        # The scale reads its line from the text of --scale.
+        assert not key or option.key == "scale.line" or key in (*get_args(kind), kind)[0].model_fields
 
 
 def test_flags_beat_set_which_beats_the_file(exam):

@@ -1,5 +1,6 @@
 """What a job tells the person who started it."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from irt_pipeline.flags import Flag
 from irt_pipeline.steps.analysis import Analysis
 from irt_pipeline.steps.ingest import Sitting
+from irt_pipeline.steps.link_record import link_facts
 from irt_pipeline.steps.populations import describe
 from irt_pipeline.steps.score import ScoreSheet
 
@@ -27,8 +29,11 @@ def calibration_outcome(analysis: Analysis, written: Sequence[Path]) -> Outcome:
     models = ", ".join(dict.fromkeys(calibration.items.models))
     facts = reading_facts(analysis.sitting) | {
         "Items": f"{_counts(statuses)} ({models}; D = {analysis.settings.output.D:g})",
-        "Log-likelihood": f"{calibration.log_likelihood:,.3f}",
     }
+    if not math.isnan(calibration.log_likelihood):
+        facts["Log-likelihood"] = f"{calibration.log_likelihood:,.3f}"
+    if (linked := analysis.linked) and linked.link:
+        facts |= link_facts(linked.link)
     if len(calibration.groups) > 1:
         facts["Groups"] = "\n".join(f"{group.name}: {describe(group)}" for group in calibration.groups)
     facts |= scoring_facts(sheet) if sheet else {"Scores": "none, as the items are not final"}

@@ -22,7 +22,7 @@ def calibrate_sitting(sitting: Sitting, settings: Settings, progress: Progress) 
         calibration = _estimated(sitting, fixed, settings, progress)
     except InputError as error:
         return as_given(sitting, fixed, settings, str(error))
-    return calibration if calibration.converged else as_given(sitting, fixed, settings, calibration.verdict)
+    return calibration if calibration.converged else as_given(sitting, fixed, settings)
 
 
 def _estimated(sitting: Sitting, fixed: Items | None, settings: Settings, progress: Progress) -> Calibration:

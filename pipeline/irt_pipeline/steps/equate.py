@@ -56,7 +56,7 @@ def equate_item_files(files: Mapping[str, ItemFile], settings: Settings) -> Equa
         or chosen.table == "eapsum"
         or reporting_scale(settings.scale).levels
     )
-    own = {role: file.fitted(f"--{role}-summary") for role, file in files.items() if needed}
+    own = {role: file.fitted() for role, file in files.items() if needed}
     groups = {role: own[role].pooled if own else Population() for role in files}
     weight = IrtEquating.new_weight if chosen.new_weight is None else chosen.new_weight
     options = IrtEquating(link, groups["new"], groups["base"], weight)

@@ -35,10 +35,13 @@ class ItemFile:
     # Where these are not named, those beside the items are used if their hashes show them to be theirs.
     named_summary: Path | None = None
     named_covariance: Path | None = None
+    # What the user can do about a population that is unknown.
+    remedy: str = "copy the items to another folder, to take N(0, 1)"
 
     @classmethod
     def for_scoring(cls, path: Path, settings: Settings) -> "ItemFile":
-        return cls(path, settings.scoring.summary, settings.scoring.covariance)
+        remedy = "pass --summary {summary} to take it, or set --prior 'normal(0, 1)'"
+        return cls(path, settings.scoring.summary, settings.scoring.covariance, remedy)
 
     @cached_property
     def items(self) -> Items:
@@ -69,7 +72,7 @@ class ItemFile:
         theirs = summary and beside.is_file() and sha256(beside) == summary.hashes.get(COVARIANCE)
         return {
             "summary": summary.path if summary else None,
-            "covariance": self.named_covariance or (beside if theirs else None),
+            "covariance": self.named_covariance or (beside if theirs and _has_rows(beside) else None),
         }
 
     @property
@@ -78,8 +81,8 @@ class ItemFile:
         beside = (self.path.parent / name for name in (SUMMARY, COVARIANCE))
         return [self.path, self.named_summary, self.named_covariance, *beside]
 
-    def fitted(self, flag: str, alternative: str = "") -> Fitted:
-        """The population on the items' own scale. `flag` is how the user would name its summary."""
+    def fitted(self) -> Fitted:
+        """The population on the items' own scale."""
         if self.summary:
             return self.summary.fitted
         if not (self._nearest_summary and self.path.name == ITEMS):
@@ -88,8 +91,8 @@ class ItemFile:
         summary, population = self._nearest_summary.path, describe(self._nearest_summary.fitted.pooled)
         if population != describe(_STANDARD.pooled):
             raise InputError(
-                f"{self.path} is not the file that {summary} describes, so its population is unknown. For "
-                f"that summary's ({population}), pass {flag} {summary}{alternative}."
+                f"{self.path} is not the file that {summary} describes, so its population is unknown. That "
+                f"summary's is {population}: {self.remedy.format(summary=summary)}."
             )
         return Fitted(Population(), (), f"as in {summary}")
 
@@ -100,7 +103,7 @@ class ItemFile:
                 "scoring.prior: a prior for each group needs the calibration's summary (--summary)."
             )
         if needs_prior and chosen.prior in ("fitted", "group"):
-            fitted = self.fitted("--summary", "; or set --prior 'normal(0, 1)'")
+            fitted = self.fitted()
         covariance = self.covariance if chosen.item_uncertainty else None
         if chosen.item_uncertainty and covariance is None:
             raise InputError(
@@ -130,6 +133,12 @@ class ItemFile:
         if self.named_summary and not summary:
             raise InputError(f"{self.named_summary} is not a summary that irtflow wrote. Check the path.")
         return summary
+
+
+def _has_rows(path: Path) -> bool:
+    """A calibration that estimated no item leaves only the header."""
+    with path.open("rb") as file:
+        return bool(file.readline() and file.readline())
 
 
 def _read_summary(path: Path) -> Summary | None:

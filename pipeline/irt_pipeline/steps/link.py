@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from irt_core import Calibration, InputError, ItemCovariance, Items, Quadrature, StandardErrors
+from irt_core import Calibration, ItemCovariance, Items, Quadrature, StandardErrors
 from irt_core.linking import Constants, Link, column_errors, link
 from irt_pipeline.flags import Flag
 from irt_pipeline.settings import Settings
@@ -42,7 +42,7 @@ def link_calibration(
     calibration: Calibration,
     errors: StandardErrors | None,
     settings: Settings,
-    sizes: Sequence[float] | None = None,
+    sizes: Sequence[float],
 ) -> Linked | None:
     """What [linking] and [equating] ask of a calibration; None if nothing, or if it did not converge.
 
@@ -57,18 +57,22 @@ def link_calibration(
     if not settings.equating.forms:
         return linked
     groups = linked.calibration.groups
-    if sizes is None and len(groups) > 1:
-        raise InputError("equating.forms: the tables are for one population. Leave out responses.group.")
-    tables, flags = form_tables(linked.calibration.items, pooled(groups, sizes or [1]), settings)
+    tables, flags = form_tables(linked.calibration.items, pooled(groups, sizes), settings)
     return replace(linked, flags=[*linked.flags, *flags], tables={**linked.tables, **tables})
 
 
 def base_file(path: Path, settings: Settings) -> ItemFile:
-    return ItemFile(path, settings.linking.base_summary, settings.linking.base_covariance)
+    chosen = settings.linking
+    return ItemFile(
+        path, chosen.base_summary, chosen.base_covariance, "pass --base-summary {summary} to take it"
+    )
 
 
 def new_file(path: Path, settings: Settings) -> ItemFile:
-    return ItemFile(path, settings.linking.new_summary, settings.linking.new_covariance)
+    chosen = settings.linking
+    return ItemFile(
+        path, chosen.new_summary, chosen.new_covariance, "pass --new-summary {summary} to take it"
+    )
 
 
 def link_to(base: ItemFile, items: Items, covariance: ItemCovariance | None, settings: Settings) -> Link:

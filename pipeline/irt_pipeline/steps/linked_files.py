@@ -34,7 +34,7 @@ def write_linked_form(
     write_table(folder / ITEMS, _with_errors(items, covariance, D))
     if covariance and covariance.labels:
         write_covariance(folder / COVARIANCE, covariance, items, D)
-    fitted, earlier = file.fitted("--new-summary"), file.summary
+    fitted, earlier = file.fitted(), file.summary
     was_fitted = earlier and not earlier.fitted.origin.startswith("assumed")
     origin = "the linked population" if was_fitted else "assumed to be N(0, 1) before the link"
     summary = {
