@@ -84,8 +84,6 @@ class _Moments:
 
     def whitened(self, loadings: sparse.csr_array) -> Floats:
         """The gaps, then their derivatives in the free parameters, as if of independent unit variance."""
-        from scipy.linalg import solve_triangular  # slow to import
-
         form = self.form
         shares = (
             counts.sum(axis=0)[1 : len(table)]
@@ -97,7 +95,8 @@ class _Moments:
         except np.linalg.LinAlgError:
             raise NotApplicable("The moments are not independent: some item is nearly constant.") from None
         columns = np.column_stack([gaps, self._jacobian(loadings.shape[0]) @ loadings])
-        return np.asarray(np.sqrt(form.n) * solve_triangular(factor, columns, lower=True, check_finite=False))
+        # Not scipy's triangular solver: its own BLAS threads would fight ours.
+        return np.asarray(np.sqrt(form.n) * np.linalg.solve(factor, columns))
 
     def _touching(self, member: int, by_category: Floats) -> tuple[Ints, Floats]:
         """The moments that involve an item, and their means (..., moments, Q) with these in place of its

@@ -20,7 +20,7 @@ from irt_core.likelihood.design import Block
 _FEW_ITEMS, _BANK_TO_TEST, _MOST_ITEMS = 200, 7, 1500
 # Beyond so many residuals, or so many products of two, a bank's examinees are sampled.
 _MOST_RESIDUALS, _MOST_PRODUCTS = 8e6, 4e8
-_TILE_CELLS, _FEWEST_TILES, _GATHERED_CELLS = 1 << 21, 4, 1 << 19
+_TILE_CELLS, _FEWEST_TILES, _GATHERED_CELLS = 1 << 21, 4, 1 << 20
 
 # Takes some pairs' examinees, correlations and kurtoses, and gives the places of those to keep.
 Chooser = Callable[[Floats, Floats, Floats | float], Ints]
@@ -218,8 +218,8 @@ class _ListedResiduals(PairSums):
 def _tile_sums(by_item: sparse.csc_array, roots: Floats, starts: Ints, by_person: sparse.csr_array) -> Floats:
     """Examinees and products, (2, items, columns), of the items whose entries begin at `starts`.
 
-    Laying the rows of an item's takers end to end, and adding up repeated columns, is several times
-    faster than a sparse product, which first works out where its result is 0.
+    Laying the rows of an item's takers end to end, and adding up repeated columns, is about twice
+    as fast as a sparse product, which first works out where its result is 0.
     """
     sums = np.zeros((2, len(starts) - 1, by_person.shape[1]), np.float32)
     work = int(starts[-1] - starts[0]) * by_person.nnz / by_person.shape[0]

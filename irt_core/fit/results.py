@@ -94,7 +94,7 @@ class ItemPairs(Table):
     second: Names
     n: Floats
     q3: Floats
-    # A 95% lower bound on Q3 that holds for all the pairs at once. Flag on this where n is small.
+    # A 95% lower bound on Q3 that holds for all the pairs at once. Flag only where it is above 0.
     lower: Floats
     n_pairs: int
     # Over all pairs; about -1 / (test length - 1) under local independence.

@@ -137,7 +137,8 @@ def test_clean_data_pass_the_effect_size_thresholds(size, repeats):
 
 def test_chance_pairs_of_a_large_bank_stay_under_the_threshold():
     found = run(simulate_sparse(random_items("2pl", 400), 15_000, 30).responses, "2pl")
-    assert found.q3.q3.max() > 0.2 > found.q3.lower.max()
+    assert found.q3.q3.max() > 0.2
+    assert found.q3.lower.max() < 0
     assert found.items.rmsd.max() < 0.1
 
 
