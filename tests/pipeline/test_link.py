@@ -136,6 +136,7 @@ def test_numbered_items_are_not_taken_as_common_in_silence():
     [
         ("--new new/items.csv", "Too few anchors"),
         ("--new graded.csv", "differ in model or number of categories"),
+        ("--new upper.csv", "differ only in letter case"),
         ("--new reversed.csv", "would not be positive"),
         ("--new mid/items.csv --exclude q99", "names no item"),
         ("--new mid/items.csv --anchors q1,q11", "among the common items"),
@@ -150,6 +151,7 @@ def test_numbered_items_are_not_taken_as_common_in_silence():
 )
 def test_refusals(here, command, message):
     items = table("mid/items.csv").select("item", "a", "b")
+    items.with_columns(pl.col("item").replace("q11", "Q11")).write_csv("upper.csv")
     items.with_columns(a=-pl.col("a")).write_csv("reversed.csv")
     items.select("item", "a", model=pl.lit("graded"), b1="b", b2=pl.col("b") + 1).write_csv("graded.csv")
     before = contents(here)

@@ -63,6 +63,7 @@ def test_the_scale_flag_replaces_the_line_and_keeps_the_rules():
         ("--set scale.theta_cuts=0", "not both"),
         ("--cuts 450,550", "make 3 levels"),
         ("--cuts 300", "holds no reportable score"),
+        ("--scale logit", "where nobody is"),
         ("--round 0", "positive step"),
         ("--set scale.points=[[0,500],[1,400]]", "positive slope"),
     ],

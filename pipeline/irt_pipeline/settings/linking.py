@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import fields, replace
 from typing import Literal
 
+from irt_core.errors import InputError, listed
 from irt_core.linking import Linking, Screening
 from irt_core.linking.options import Method, Rule
 from irt_pipeline.settings.base import Buildable
@@ -50,6 +51,10 @@ class LinkingSection(Buildable):
     def for_forms(self, forms: Iterable[Iterable[str]]) -> tuple[Linking, Screening]:
         """Given each form's item names, with the patterns in `anchors` and `exclude` spelt out."""
         seen = Counter(name for names in forms for name in names)
+        spellings = Counter(name.casefold() for name in seen)
+        # Exam files take these for one item, so they must not quietly fail to be anchors.
+        if alike := sorted((name for name in seen if spellings[name.casefold()] > 1), key=str.casefold):
+            raise InputError(f"The items {listed(alike)} differ only in letter case. Spell each one way.")
         common = [name for name, count in seen.items() if count > 1]
         linking, screening = self.build()
         anchors = select_items(self.anchors, common, "linking.anchors, among the common items") or None

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from irt_core import Scores
+from irt_core import InputError, Scores
 from irt_core.arrays import Ints
 from irt_core.reporting import REPORT_STATUSES, ReportedScores, ReportingScale
 from irt_pipeline.settings.sections import MissingSection
@@ -14,11 +14,13 @@ from irt_pipeline.steps.ingest import Sitting
 
 SCALE_COLUMNS = ("scale_score", "scale_se", "level", "scale_status")
 
+_FARTHEST_THETA = 20
 _BLANKS_LEFT_OUT = MissingSection(omitted="left_out", not_reached_in_scoring="left_out")
 _BLANKS_WRONG = MissingSection(omitted="wrong", not_reached_in_scoring="wrong")
 
 
 def report_scores(scores: Scores, sitting: Sitting, scale: ReportingScale) -> ReportedScores:
+    _check_reach(scale)
     if scale.attemptedness is None:
         return scale.report(scores.theta, scores.se)
     # Not `scores.n_items`, which counts the blanks that were scored wrong.
@@ -43,6 +45,16 @@ def scale_columns(reported: ReportedScores) -> dict[str, pl.Series]:
     if limits or scale.attemptedness:
         columns["scale_status"] = pl.Series(REPORT_STATUSES).gather(reported.status_codes)
     return columns
+
+
+def _check_reach(scale: ReportingScale) -> None:
+    """A forgotten slope, or a cut in the wrong metric, would give everybody one score or level."""
+    lowest, highest = scale.line.ability([scale.lowest, scale.highest])
+    if (farthest := max(lowest, -highest, *np.abs(scale.theta_cuts))) > _FARTHEST_THETA:
+        raise InputError(
+            f"scale: a cut or limit lies {farthest:.0f} from 0 in theta, where nobody is. Check the slope "
+            "and the intercept, and give cuts that are in theta as theta_cuts."
+        )
 
 
 def _counted(sitting: Sitting, rules: MissingSection) -> Ints:

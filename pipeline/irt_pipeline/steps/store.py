@@ -16,7 +16,7 @@ from irt_pipeline.steps.score import SCORE_COLUMNS, ScoreSheet
 def warehouse_rows(analysis: Analysis) -> Iterator[tuple[Table, pl.DataFrame]]:
     """A run that is held leaves only the evidence: no estimates of it can be read by mistake."""
     yield "flags", flags_frame(analysis.flags)
-    yield "rejects", analysis.sitting.rejects.select("file", "line", "reason")
+    yield "rejects", analysis.sitting.rejects.select("file", "line", "id", "rule", "reason")
     if analysis.sheet:
         yield from _item_rows(analysis)
         yield from _score_rows(analysis.sheet)

@@ -98,5 +98,7 @@ CREATE TABLE rejects (
     run_id text NOT NULL,
     file   text NOT NULL,
     line   bigint,
+    id     text,
+    rule   text NOT NULL,
     reason text NOT NULL
 );
