@@ -1,11 +1,11 @@
 """S-X2: each item's responses by summed score (Orlando and Thissen, 2000; Kang and Chen, 2008)."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from irt_core.arrays import Floats
-from irt_core.curves import add_items
+from irt_core.equating.derivatives import _leaving_each_out
 from irt_core.fit.evidence import Evidence
 from irt_core.fit.forms import FormMargins
 from irt_core.fit.numerics import chi_square_columns, ratio
@@ -19,7 +19,7 @@ def s_x2(evidence: Evidence, forms: Sequence[FormMargins], n_parameters: Floats)
     for form in forms:
         # Each group's examinees at a summed score, per unit of that score's probability there.
         weights = ratio(form.totals, priors @ form.distribution.T, 0).T @ priors
-        others = _without_each(np.ones((1, len(evidence.nodes))), form.probabilities)
+        others = _leaving_each_out(np.ones((1, len(evidence.nodes))), form.probabilities)
         for item, counts, own, rest in zip(form.items, form.counts, form.probabilities, others, strict=True):
             table = np.zeros((2, len(counts), len(own)))
             table[0] = counts[:, : len(own)]
@@ -35,13 +35,3 @@ def s_x2(evidence: Evidence, forms: Sequence[FormMargins], n_parameters: Floats)
             cells[item] += free
             examinees[item] += free * form.n
     return chi_square_columns("s_x2", statistic, cells - n_parameters, ratio(examinees, cells))
-
-
-def _without_each(distribution: Floats, tables: Sequence[Floats]) -> Iterator[Floats]:
-    """The score distribution without each item in turn. Halving takes n log n steps in place of n^2."""
-    if len(tables) == 1:
-        yield distribution
-        return
-    first, second = tables[: len(tables) // 2], tables[len(tables) // 2 :]
-    yield from _without_each(add_items(distribution, second), first)
-    yield from _without_each(add_items(distribution, first), second)
