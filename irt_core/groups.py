@@ -11,7 +11,7 @@ MAX_GROUPS = 1000
 
 def numbered_groups(labels: ArrayLike, size: int) -> tuple[tuple[str, ...], Ints]:
     """The names in order of first appearance, and each examinee's place among them."""
-    given = np.asarray(labels)
+    given = np.asarray(labels, dtype=object if isinstance(labels, list | tuple) else None)
     if given.shape != (size,):
         raise InputError(f"There are {given.size:,} group labels for {size:,} examinees. Give one each.")
     values = given.tolist()

@@ -81,11 +81,17 @@ class Population:
         return float(np.sqrt(self.variance))
 
     def log_weights(self, theta: Floats) -> Floats:
-        """Log weights at equally spaced abilities, scaled so that the weights sum to 1."""
+        """Log weights at rising, equally spaced abilities, scaled so that the weights sum to 1.
+
+        A histogram is a set of point masses. Each is split between the two abilities around it.
+        """
         if self.nodes is None or self.weights is None:
             log_density = -((theta - self.mean) ** 2) / (2 * self.variance)
         else:
-            log_density = np.log(np.maximum(np.interp(theta, self.nodes, self.weights, 0, 0), 1e-300))
+            place = np.interp(self.nodes, theta, np.arange(len(theta))).round(9)
+            below = np.minimum(place.astype(int), len(theta) - 2)
+            shares = np.concatenate([below + 1 - place, place - below]) * np.tile(self.weights, 2)
+            log_density = np.log(np.maximum(np.bincount([*below, *below + 1], shares, len(theta)), 1e-300))
         return np.asarray(log_density - np.logaddexp.reduce(log_density))
 
     def discretise(self, quadrature: Quadrature | None = None) -> tuple[Floats, Floats]:

@@ -29,6 +29,7 @@ from irt_core.items import Items
 from irt_core.likelihood.coding import CodedResponses, answer_options
 from irt_core.likelihood.design import Design
 from irt_core.likelihood.workers import start_workers
+from irt_core.location import check_scale, typical_location
 from irt_core.models.base import ASYMPTOTES
 from irt_core.quadrature import Population, Quadrature
 from irt_core.responses import Responses, checked
@@ -58,7 +59,7 @@ def calibrate(
     is for the right-or-wrong items. Continuous responses are marks from 0 to 1.
     """
     coded, examinees, screened = _screen(responses, model, form, sample, constraints.fixed)
-    rows = np.flatnonzero((coded.responses.answered > 0) & (examinees.weights > 0))
+    rows = np.flatnonzero(coded.responses.answered)
     if not len(rows):
         raise InputError("There are no responses to calibrate.")
     design = Design.of(coded, rows, examinees.groups, len(examinees.group_names)).in_ability_order()
@@ -73,45 +74,67 @@ def calibrate(
         constraints=constraints,
     )
     check_connected(problem, screened.items, examinees.group_names)
-    items, warm = _warm_start(screened.items, estimation.start, constraints)
-    groups = tuple(Population(name=name) for name in examinees.group_names)
+    origin = _origin(screened.items, constraints)
+    items, warm = _start(screened.items, origin, estimation.start, constraints)
+    groups = tuple(Population(origin, name=name) for name in examinees.group_names)
+    grid = estimation.quadrature or Quadrature(low=Quadrature.low + origin, high=Quadrature.high + origin)
     with start_workers(estimation.threads) as workers:
         fitting = Fitting(problem, estimation, workers, screened.items, set_aside=screened.set_aside)
-        ascent = fitting.run(Estimates(items, groups, estimation.quadrature or Quadrature()), warm)
+        ascent = fitting.run(Estimates(items, groups, grid), warm)
     return _calibration(fitting, ascent, examinees)
 
 
 def _screen(
     given: ArrayLike | Responses, model: str | Sequence[str], form: Form, sample: Sample, fixed: Items | None
 ) -> tuple[CodedResponses, Examinees, Screened]:
-    """Examinees of weight 0 are as good as absent, so they cannot make an item estimable."""
+    """Examinees of weight 0 are dropped first, so that they cannot make an item estimable."""
     requested = requested_models(model)
-    if requested and not requested[0][0].categorical:
-        coded = CodedResponses.from_marks(given)
-        examinees = Examinees.of(sample, coded.responses)
-        assert coded.logits is not None
-        return coded, examinees, screen_marks(coded.logits[examinees.weights > 0], requested, form, fixed)
-    responses = checked(given)
+    continuous = bool(requested) and not requested[0][0].categorical
+    if fixed and any(family.model.categorical == continuous for family in fixed.families):
+        raise InputError(
+            "Continuous and categorical items cannot share a test. Check the fixed items' models."
+        )
+    coded = CodedResponses.from_marks(given) if continuous else None
+    responses = coded.responses if coded else checked(given)
     examinees = Examinees.of(sample, responses)
-    counted = responses if examinees.weights.all() else responses.take(np.flatnonzero(examinees.weights))
-    screened = screen_scores(counted.code_counts(), requested, form, fixed)
+    if len(kept := np.flatnonzero(examinees.weights)) < responses.shape[0]:
+        examinees, responses = examinees.take(kept), responses.take(kept)
+        coded = coded and CodedResponses.from_marks(np.asarray(given)[kept])
+    if coded and coded.logits is not None:
+        return coded, examinees, screen_marks(coded.logits, requested, form, fixed)
+    screened = screen_scores(responses.code_counts(), requested, form, fixed)
     return CodedResponses.from_scores(responses, screened.items, form.options), examinees, screened
 
 
-def _warm_start(items: Items, earlier: Items | None, constraints: Constraints) -> tuple[Items, bool]:
-    """With the earlier estimates of like items in place, and whether those were most of the items."""
-    if earlier is None:
-        return items, False
-    known, fixed = params_by_name(earlier), fixed_items(items, constraints)
-    starts, reused = [family.params.copy() for family in items.families], 0
-    for family, params in zip(items.families, starts, strict=True):
+def _origin(items: Items, constraints: Constraints) -> float:
+    """Where to start the populations: at 0, or at the fixed items if those lie far from it."""
+    fixed = fixed_items(items, constraints)
+    if not fixed.any():
+        return 0.0
+    anchors = items.select(np.array(items.names)[fixed].tolist())
+    check_scale(anchors, Population())
+    location = round(typical_location(anchors))
+    return float(location) if 2 < abs(location) <= 12 else 0.0
+
+
+def _start(
+    items: Items, origin: float, earlier: Items | None, constraints: Constraints
+) -> tuple[Items, bool]:
+    """Starting values about the origin or from earlier estimates, and whether most are the latter."""
+    known, fixed = params_by_name(earlier) if earlier else {}, fixed_items(items, constraints)
+    starts, reused = [], 0
+    for family in items.families:
+        params = np.where(
+            fixed[family.positions, None], family.params, family.model.rescale(family.params, 1, origin)
+        )
         asymptotes = np.isin(family.model.roles, ASYMPTOTES)
-        for member, position in enumerate(family.positions):
+        for member, position in enumerate(family.positions if known else ()):
             model, values = known.get(items.names[position], (None, params[member]))
             if model == family.model and not fixed[position]:
                 # An asymptote at 0 or 1 has no gradient to bring it back.
                 params[member] = np.where(asymptotes, np.maximum(values, -3), values)
                 reused += 1
+        starts.append(params)
     return items.with_params(starts), 2 * reused > (items.usable & ~fixed).sum()
 
 

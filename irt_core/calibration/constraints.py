@@ -9,8 +9,11 @@ from irt_core.calibration.options import Constraints
 from irt_core.calibration.parameters import Equations
 from irt_core.errors import InputError, listed
 from irt_core.items import Family, Items, per_item
+from irt_core.models import item_model
 
 LLTM_CONSTANT = "(constant)"
+# Fixed items that differ by less than this in a common value were rounded from one.
+_ROUNDING = 0.05
 
 
 @dataclass(frozen=True)
@@ -57,16 +60,25 @@ def _impose_model_rules(
     equations: Equations, family: Family, members: Ints, operations: dict[str, Floats]
 ) -> None:
     model = family.model
-    if model.slope_rule != "free":
-        equations.impose(members, 0, total=float(model.slope_rule == "unit"))
+    anchors, identity = np.delete(family.params, members, axis=0), np.eye(len(model.roles))
+
+    def tie(slot: int, coefficients: Floats) -> None:
+        """One value for all: that of the family's fixed items, where they agree on one."""
+        known = anchors @ coefficients
+        if len(known) and np.ptp(known) < _ROUNDING:
+            equations.impose(members, slot, coefficients, float(known.mean()))
+        else:
+            equations.impose(members, slot, coefficients)
+            equations.share(members, slot, (model, slot))
+
+    if model.slope_rule == "unit":
+        equations.impose(members, 0, total=1.0)
     if model.slope_rule == "common":
-        equations.share(members, 0, model)
+        tie(0, identity[0])
     if model.intercept_rule == "common_steps":
         # Intercept k is k times the first, plus an amount that is the same for every item.
-        identity = np.eye(model.n_categories)
         for step in range(2, model.n_categories):
-            equations.impose(members, step, identity[step] - step * identity[1])
-            equations.share(members, step, (model, step))
+            tie(step, identity[step] - step * identity[1])
     if model.intercept_rule == "linear":
         equations.impose(members, 1)
         for operation, weights in operations.items():
@@ -104,7 +116,7 @@ def _check_names(items: Items, constraints: Constraints) -> None:
     named = {*constraints.values, *(name for shared in constraints.shared for name in shared.items or ())}
     if unknown := sorted(named - set(items.names)):
         raise InputError(f"The constraints name {listed(unknown)}, but no item is called that.")
-    columns = {column for family in items.families for column in family.model.reported}
+    columns = {column for model in set(items.models) for column in item_model(model).reported}
     if absent := [shared.parameter for shared in constraints.shared if shared.parameter not in columns]:
         raise InputError(
             f"No item has a parameter {absent[0]} to share. Change the model or drop the constraint."

@@ -1,6 +1,6 @@
 """The examinees' groups and weights, checked."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -51,6 +51,11 @@ class Examinees:
         scale = float(weights[weights > 0].mean()) if kind == "sampling" else 1.0
         return cls(names, groups, weights / scale, kind, scale)
 
+    def take(self, rows: Ints) -> "Examinees":
+        return replace(
+            self, groups=None if self.groups is None else self.groups[rows], weights=self.weights[rows]
+        )
+
 
 def _counts_patterns(responses: Responses, groups: Ints | None, weights: Floats) -> bool:
     """Whether the rows are distinct patterns, so many that as people some would surely have been alike."""
@@ -58,5 +63,5 @@ def _counts_patterns(responses: Responses, groups: Ints | None, weights: Floats)
     if (weights != np.floor(weights)).any() or items > 40:
         return False
     table = np.column_stack([responses.to_dense(), np.zeros(rows, int) if groups is None else groups])
-    possible = np.prod(table.max(axis=0) + 1.0)
-    return bool(rows**2 > 10 * possible and len(np.unique(table, axis=0)) == rows)
+    possible = np.prod([float(len(np.unique(column))) for column in table.T])
+    return bool(rows**2 > 20 * possible and len(np.unique(table, axis=0)) == rows)

@@ -33,6 +33,7 @@ _ROUGH_RESPONSES_PER_ITEM, _LEAST_THINNING, _MOST_THINNING = 4000, 4, 25
 _ALWAYS_PRECISE = 2e4
 # An item is a runaway once it has looked like one for this many cycles running.
 _RUNAWAY_CYCLES = 3
+_FEWEST_IN_SAMPLE = 3
 _RESTART_TILTS = (0.5, -0.5)
 # A population's standard deviation beyond these is on its way to 0 or to infinity.
 _NARROWEST, _WIDEST = 0.05, 30.0
@@ -65,7 +66,7 @@ class Fitting:
                 else self.everyone
             )
             rough = self._ascend(estimates, sample, _ROUGH)[0].point
-            estimates = rough.objective.estimates(rough)
+            estimates = _well_sampled(rough) if thinning > 1 else rough.objective.estimates(rough)
             estimates = self._regrid(estimates) or estimates
         may_reflect = not self.problem.constraints.values
         goal = Goal(self.estimation.tolerance, self.estimation.max_cycles)
@@ -144,7 +145,8 @@ class Fitting:
                 tilts = _RESTART_TILTS[: 1 if isinstance(self.problem.priors.slope, LogNormal) else None]
                 if "guessing" in family.model.roles and self._restarts[name] <= len(tilts):
                     start = starts[name][1][None]
-                    values[member] = family.model.rescale(start, 1 / tilts[self._restarts[name] - 1], 0)[0]
+                    tilted = family.model.rescale(start, 1 / tilts[self._restarts[name] - 1], 0)
+                    values[member] = family.model.rescale(tilted, 1, estimates.groups[0].mean)[0]
                 else:
                     self.set_aside[name] = lost[name]
         items = estimates.items.with_params(params).setting_aside(self.set_aside)
@@ -178,6 +180,22 @@ class Fitting:
         by_item, design = estimates.items.information(estimates.quadrature.nodes), self.problem.design
         rows = np.concatenate([cohort.rows[:: max(1, len(cohort.rows) // 32)] for cohort in design.cohorts])
         return np.asarray(((design.coded.responses.take(rows).to_dense() >= 0) @ by_item).max(axis=0))
+
+
+def _well_sampled(rough: Point) -> Estimates:
+    """The rough estimates, but the starting values for an item with a score that the sample all but
+    missed.
+    """
+    estimates, start = rough.objective.estimates(rough), rough.objective.start.items
+    params = [
+        np.where(
+            (counts.sum(axis=2).min(axis=1, keepdims=True) < _FEWEST_IN_SAMPLE) & family.model.categorical,
+            family.params,
+            found,
+        )
+        for family, found, counts in zip(start.families, rough.params, rough.counts, strict=False)
+    ]
+    return replace(estimates, items=start.with_params(params))
 
 
 def _reflect(estimates: Estimates) -> Estimates:

@@ -73,7 +73,8 @@ class _ScoreMap:
         """The sum over nodes of M A M', given each node's cross-products A of the features."""
         count, size = len(nodes), len(self.parameters)
         offsets = np.arange(count, dtype=np.int32)[:, None]
-        starts = np.append(self._starts[:-1] + offsets * len(self.columns), count * len(self.columns))
+        starts = np.zeros(count * size + 1, dtype=np.int32)
+        starts[1:] = (self._starts[1:] + offsets * len(self.columns)).reshape(-1)
         entries = (self.values[nodes].reshape(-1), (self.columns + offsets * self.width).reshape(-1), starts)
         side_by_side = sparse.csr_array(entries, (count * size, count * self.width))
         half = (side_by_side @ moments.reshape(-1, self.width)).reshape(count, size, self.width)

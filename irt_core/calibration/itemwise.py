@@ -19,6 +19,7 @@ from irt_core.likelihood.posterior import Posterior
 from irt_core.likelihood.workers import Workers
 
 _PROBE = 1e-5
+_MOST_ROUNDS, _SETTLED = 20, 0.002
 _MOST_CURVES, _WEAKEST_CURVE = 16, 1e-7
 
 
@@ -52,13 +53,10 @@ def itemwise_covariance(
         weights = objective.problem.weights
         design_effect = float(weights @ weights / weights.sum())
 
-    moves = _joint_moves(point, inverse)
-    working = parameters.matrix @ moves
-    assumed = np.linalg.inv(working.T @ (block_diagonal(blocks) @ working))
-    actual = np.linalg.inv(moves.T @ _curvature_along(point, moves, everyone, workers))
-    correction = (actual + actual.T) / 2 - assumed
+    moves, correction = _weak_directions(point, inverse, block_diagonal(blocks), everyone, workers)
     n_shared = len(parameters.shared_names)
-    correction[:n_shared, :n_shared] += inverse.shared_covariance
+    moves, correction = np.column_stack([inverse.spread, moves]), np.pad(correction, (n_shared, 0))
+    correction[:n_shared, :n_shared] = inverse.shared_covariance
     reach = reporting @ moves
     covariances, start = [], 0
     for jacobian, term, block in zip(jacobians, parameters.terms, own, strict=True):
@@ -122,26 +120,48 @@ def _mean(curves: Floats, found: Posterior) -> Floats:
     return np.asarray(curves[:, found.window] @ found.density / found.total)
 
 
-def _joint_moves(point: Point, inverse: BlockInverse) -> Floats:
-    """Independent directions in the free parameters: the shared values first, then the scale and
-    the groups.
+def _weak_directions(
+    point: Point, inverse: BlockInverse, blocks: sparse.csr_array, everyone: Batches, workers: Workers
+) -> tuple[Floats, Floats]:
+    """Directions Z and a matrix C for which the covariance is nearly the blocks' inverse plus Z C Z'.
+
+    Block Lanczos: each round adds what moves along with the last directions, such as the items that only
+    one group took, until the variances of the first directions have settled.
     """
+    loadings = point.objective.parameters.matrix
+    metric = loadings.T @ blocks @ loadings
+    moves = products = np.zeros((len(point.x), 0))
+    candidates, variances = _joint_moves(point, inverse), None
+    for _ in range(_MOST_ROUNDS):
+        candidates = candidates / np.sqrt(np.abs((candidates * (metric @ candidates)).sum(axis=0)) + 1e-300)
+        candidates -= moves @ (moves.T @ (metric @ candidates))
+        lengths, axes = np.linalg.eigh(candidates.T @ (metric @ candidates))
+        new = candidates @ axes[:, lengths > 1e-8] / np.sqrt(lengths[lengths > 1e-8])
+        if not new.shape[1]:
+            break
+        pulls = _curvature_along(point, new, everyone, workers)
+        moves, products = np.column_stack([moves, new]), np.column_stack([products, pulls])
+        before, variances = variances, np.diag(np.linalg.inv(moves.T @ products))
+        if before is not None and np.allclose(variances[: len(before)], before, rtol=_SETTLED):
+            break
+        variances = variances[: len(variances if before is None else before)]
+        candidates = np.column_stack([inverse.solve(pull) for pull in pulls.T])
+    covariance = np.linalg.inv(moves.T @ products)
+    return moves, (covariance + covariance.T) / 2 - np.eye(len(covariance))
+
+
+def _joint_moves(point: Point, inverse: BlockInverse) -> Floats:
+    """Moves of the shared values, of the whole scale and of each group."""
     objective = point.objective
-    populations = objective.parameters.terms[-1]
-    candidates = [
-        *inverse.spread.T,
-        objective.move_of_scale(point, "shift")[0],
-        objective.move_of_scale(point, "stretch")[0],
-    ]
-    if not objective.start.barrier:
-        candidates += [
-            np.eye(1, len(point.x), place)[0] for place in range(populations.own.start, populations.own.stop)
-        ]
-    moves = np.zeros((len(point.x), 0))
-    for candidate in candidates:
-        if np.linalg.matrix_rank(wider := np.column_stack([moves, candidate]), tol=1e-8) > moves.shape[1]:
-            moves = wider
-    return moves
+    moves = [*inverse.spread.T, *(objective.move_of_scale(point, move)[0] for move in ("shift", "stretch"))]
+    n_families = len(objective.start.items.families)
+    for index in range(n_families, len(objective.terms)):
+        for member, jacobian in enumerate(objective.terms[index].report_jacobian(point.params[index])):
+            for slope in jacobian:
+                pull = [np.zeros_like(params) for params in point.params]
+                pull[index][member] = slope
+                moves.append(inverse.solve(objective.parameters.reduce(pull)))
+    return np.column_stack(moves)
 
 
 def _curvature_along(point: Point, moves: Floats, everyone: Batches, workers: Workers) -> Floats:
@@ -149,6 +169,7 @@ def _curvature_along(point: Point, moves: Floats, everyone: Batches, workers: Wo
     products = np.zeros_like(moves)
     for index, move in enumerate(moves.T):
         length = _PROBE / np.abs(move).max()
-        probe = point.objective.evaluate(point.x + length * move, everyone, workers, precise=True)
-        products[:, index] = np.nan if probe is None else (point.gradient - probe.gradient) / length
+        while (probe := point.objective.evaluate(point.x + length * move, everyone, workers, True)) is None:
+            length /= 10
+        products[:, index] = (point.gradient - probe.gradient) / length
     return products

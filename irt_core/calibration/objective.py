@@ -108,7 +108,8 @@ class Objective:
         self.asymptotes = np.zeros(self.parameters.size, dtype=bool)
         for term, loadings in zip(self.terms, self.parameters.terms, strict=True):
             self.asymptotes[loadings.own] = (np.isin(term.roles, ASYMPTOTES) & loadings.free)[loadings.free]
-        self.penalty = Penalty(items, problem.priors, problem.options, self.parameters.terms)
+        constrained = items.with_params(self.parameters.expand(self.x0)[: len(items.families)])
+        self.penalty = Penalty(constrained, problem.priors, problem.options, self.parameters.terms)
         self.table_rows = problem.design.table_rows(items)
 
     def evaluate(self, x: Floats, batches: Batches, workers: Workers, precise: bool) -> Point | None:

@@ -56,6 +56,8 @@ class Shared:
     def __post_init__(self) -> None:
         if self.parameter not in ("a", "c", "upper", "intercept"):
             raise InputError(f"Items can share a, c, upper or intercept, not {self.parameter!r}.")
+        if self.items is not None:
+            object.__setattr__(self, "items", tuple(self.items))
 
 
 @dataclass(frozen=True, eq=False)

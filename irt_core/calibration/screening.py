@@ -55,10 +55,14 @@ def screen_scores(
     totals[:, :2] += omits[:, None] * np.array([0.8, 0.2])
     tops, used = np.maximum(tops, 1), totals > 0
     models = [choice[0] if top == 1 else choice[-1] for choice, top in zip(choices, tops, strict=True)]
-    # The items of a rating scale have one set of categories, as they have one set of steps.
-    rated = np.array([model.intercept_rule == "common_steps" for model in models])
-    if form.max_scores is None:
-        tops[rated] = tops[rated].max(initial=1)
+    held = set(fixed.names if fixed else ())
+    rated = (tops > 1) & [model.intercept_rule == "common_steps" for model in models]
+    if form.max_scores is None and len(set(tops[free := rated & [name not in held for name in names]])) > 1:
+        short = listed(names[j] for j in np.flatnonzero(free & (tops < tops[free].max())))
+        raise InputError(
+            f"The rating items reach a score of {tops[free].max()}, but {short} less. Give max_scores, "
+            "to say whether those have fewer categories or merely unused ones."
+        )
     gathering = _Gathering(names, fixed)
     for position, (name, model, top) in enumerate(zip(names, models, tops.tolist(), strict=True)):
         if gathering.take_fixed(position, used[position].any()):
@@ -76,7 +80,7 @@ def screen_scores(
             )
             gathering.set_aside(position, model, everyone if len(scores) else _NO_RESPONSES)
             continue
-        if model.intercept_rule == "common_steps":
+        if rated[position]:
             scores = np.flatnonzero(used[rated & (tops == top)].any(axis=0))
         if len(scores) <= top:
             # A score that nobody had joins the next lower one that somebody had, or else the lowest.

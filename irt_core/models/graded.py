@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from irt_core.arrays import Bools, Floats
-from irt_core.models.base import ThresholdModel
+from irt_core.models.base import ThresholdModel, weighted_outer
 from irt_core.models.ogives import Logistic, Ogive, marginal_intercept
 
 
@@ -42,6 +42,16 @@ class Graded(ThresholdModel):
         gradient[:, steps, steps - 1] = -density / probability[:, :-1]
         gradient[:, 0] = gradient.sum(axis=1) * theta
         return gradient
+
+    def complete_curvature(self, params: Floats, theta: Floats, counts: Floats) -> Floats:
+        """In closed form: a rare category's thresholds can be closer than a difference step."""
+        probability, density = self._curves(params, theta)
+        slope = self.ogive.log_density_slope(params[:, :1, None] * theta + params[:, 1:, None])
+        bends = np.diff(counts / probability, axis=1) * density * slope
+        lines = np.zeros((self.n_categories, *density.shape[1:]))
+        lines[0], lines[1:] = theta, np.eye(self.n_categories - 1)[:, :, None]
+        outer = weighted_outer(self.gradient(params, theta), counts)
+        return np.asarray(outer - np.einsum("mkq,pkq,rkq->mpr", bends, lines, lines, optimize=True))
 
     def _curves(self, params: Floats, theta: Floats) -> tuple[Floats, Floats]:
         """Category probabilities (m, K, Q) and boundary densities (m, K - 1, Q)."""

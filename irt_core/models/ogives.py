@@ -16,6 +16,9 @@ class Ogive(ABC):
     def evaluate(self, z: Floats) -> tuple[Floats, Floats, Floats]:
         """F(z), 1 - F(z) and the density, each positive and accurate in both tails."""
 
+    @abstractmethod
+    def log_density_slope(self, z: Floats) -> Floats: ...
+
 
 @dataclass(frozen=True)
 class Logistic(Ogive):
@@ -27,6 +30,9 @@ class Logistic(Ogive):
         falling = odds_against * rising
         return rising, falling, rising * falling
 
+    def log_density_slope(self, z: Floats) -> Floats:
+        return -np.tanh(z / 2)
+
 
 @dataclass(frozen=True)
 class NormalOgive(Ogive):
@@ -37,6 +43,9 @@ class NormalOgive(Ogive):
 
         z = np.clip(z, -35, 35)
         return ndtr(z), ndtr(-z), np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
+
+    def log_density_slope(self, z: Floats) -> Floats:
+        return -z
 
 
 def expit(x: Floats) -> Floats:

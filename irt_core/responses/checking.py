@@ -29,7 +29,10 @@ def checked(responses: ArrayLike | Responses) -> Responses:
 def as_table(responses: ArrayLike) -> np.ndarray:
     if np.ma.isMaskedArray(responses):
         responses = np.where(np.ma.getmaskarray(responses), -1.0, np.ma.getdata(responses))
-    table = np.atleast_2d(np.asarray(responses))
+    try:
+        table = np.atleast_2d(np.asarray(responses))
+    except ValueError:
+        raise InputError("The rows of the responses differ in length. Pad the short ones with -1.") from None
     if table.ndim != 2:
         raise InputError(f"Responses are a table of examinees by items, not an array of shape {table.shape}.")
     return table

@@ -37,7 +37,7 @@ class SparseResponses:
             raise InputError("examinees, items and scores must be three lists of one length.")
         if rows.dtype.kind not in "iu" or columns.dtype.kind not in "iu":
             raise InputError("examinees and items must be row and column numbers, counted from 0.")
-        needed = (int(rows.max(initial=-1)) + 1, int(columns.max(initial=-1)) + 1)
+        needed = (int(rows.max()) + 1, int(columns.max()) + 1) if len(rows) else (0, 0)
         shape = shape or needed
         if (
             min(rows.min(initial=0), columns.min(initial=0)) < 0

@@ -43,6 +43,14 @@ def _summarise(
     Whether an examinee moves to a better grid depends on their own responses alone, so a score is the
     same in any batch.
     """
+    if sitting.groups is not None and any(prior.nodes is not None for prior in sitting.priors):
+        # A histogram has its own nodes, so such groups are scored one by one.
+        results = np.full((2 + (0 if uniforms is None else len(uniforms)), sitting.size), np.nan)
+        for group, prior in enumerate(sitting.priors):
+            if (rows := sitting.rows[sitting.groups[sitting.rows] == group]).size:
+                alone = replace(sitting, priors=(prior,), groups=None, rows=rows)
+                results[:, rows] = _summarise(alone, likelihood, uniforms)[:, rows]
+        return results
     given, histogram = sitting.options.quadrature, sitting.priors[0].nodes
     adaptive = given is None and histogram is None
     grid = grid or given or _first_grid(sitting)
@@ -77,8 +85,8 @@ def _summarise(
 
 
 def _first_grid(sitting: Sitting) -> Quadrature:
-    grid, given = Quadrature(), sitting.options.prior
-    for prior in given if isinstance(given, list | tuple) else sitting.priors:
+    grid = Quadrature()
+    for prior in sitting.priors:
         grid = grid.suited_to(prior, information=0)
     return grid
 

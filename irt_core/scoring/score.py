@@ -60,10 +60,20 @@ def subscores(
     options: Scoring = Scoring(),
 ) -> dict[str, Scores]:
     """A score from each named set of items, on the scale of the whole test."""
-    others = {part: set(items.names) - set(items.select(names).names) for part, names in parts.items()}
-    return {
-        part: score(responses, items.setting_aside(rest), method, options) for part, rest in others.items()
-    }
+    found = {}
+    for part, names in parts.items():
+        own = items.setting_aside(set(items.names) - set(items.select(names).names))
+        if own.families:
+            covariance = options.covariance
+            estimated = covariance and {item for item, _ in covariance.labels}.intersection(names)
+            found[part] = score(
+                responses, own, method, options if estimated else replace(options, covariance=None)
+            )
+        else:
+            size = len(score(responses, items, method, replace(options, covariance=None)).theta)
+            nothing, status = frozen(np.full(size, np.nan)), np.full(size, STATUSES.index("no_responses"))
+            found[part] = Scores(nothing, nothing, frozen(np.zeros(size, int)), frozen(status), method)
+    return found
 
 
 def summed_score_table(items: Items, method: str = "eapsum", options: Scoring = Scoring()) -> Scores:

@@ -15,6 +15,7 @@ from irt_core.items import Family, Items
 from irt_core.likelihood.coding import CodedResponses, answer_options, stack_rows
 from irt_core.likelihood.design import Block, Design
 from irt_core.likelihood.workers import Workers
+from irt_core.location import check_scale
 from irt_core.quadrature import Population
 from irt_core.responses import Responses, checked
 from irt_core.responses.checking import as_table
@@ -51,6 +52,7 @@ class Sitting:
             coded = coded and CodedResponses.from_marks(as_table(np.asarray(given))[:, usable])
         coded = coded or CodedResponses.from_scores(responses, items, choices[usable])
         priors, groups = _priors(options, responses.shape[0])
+        check_scale(items, priors[0])
         return cls(items, coded, priors, groups, np.flatnonzero(responses.answered), options, workers)
 
     @property
@@ -91,15 +93,18 @@ class Sitting:
 
 
 def _priors(options: Scoring, size: int) -> tuple[tuple[Population, ...], Ints | None]:
-    priors = (options.prior,) if isinstance(options.prior, Population) else tuple(options.prior)
-    if len(priors) == 1:
+    """Every prior that was given, whichever groups are present, and each examinee's place among them."""
+    if isinstance(options.prior, Population):
+        return (options.prior,), None
+    priors = tuple(options.prior)
+    if len(priors) == 1 and options.groups is None:
         return priors, None
     if options.groups is None:
         raise InputError(
             "With a prior for each group, scoring needs each examinee's group. Give groups, or one prior."
         )
     names, groups = numbered_groups(options.groups, size)
-    by_name = {prior.name: prior for prior in priors}
+    by_name = {prior.name: place for place, prior in enumerate(priors)}
     if unknown := [name for name in names if name not in by_name]:
         raise InputError(f"There is no prior for the group {listed(unknown)}, only for {listed(by_name)}.")
-    return tuple(by_name[name] for name in names), groups
+    return priors, np.array([by_name[name] for name in names], dtype=int)[groups]

@@ -48,6 +48,20 @@ def test_derivatives_match_finite_differences(name, categories, seed):
     np.testing.assert_allclose(model.theta_slope(params, THETA), expected, atol=1e-6, rtol=1e-5)
 
 
+@every_model
+@any_items
+def test_curvature_matches_finite_differences(name, categories, seed):
+    model, params = family_of(name, categories, seed)
+    counts = np.random.default_rng(seed).random(model.log_probability(params, THETA).shape)
+    for slot, step in enumerate(1e-6 * np.eye(params.shape[1])):
+        expected = -np.einsum(
+            "mpkq,mkq->mp", slope_of(lambda at: model.gradient(at, THETA), params, step), counts
+        )
+        np.testing.assert_allclose(
+            model.complete_curvature(params, THETA, counts)[:, slot], expected, atol=1e-4, rtol=1e-4
+        )
+
+
 @every_categorical_model
 @any_items
 def test_information_is_the_sum_of_squared_slopes_over_probabilities(name, categories, seed):

@@ -9,6 +9,7 @@ from irt_core import (
     Form,
     InputError,
     Items,
+    Normal,
     Population,
     Priors,
     Quadrature,
@@ -19,7 +20,7 @@ from irt_core import (
     score,
     simulate,
 )
-from tests.core.plain import largest_gap
+from tests.core.plain import largest_gap, with_missing
 
 TIGHT = Estimation(1e-8, quadrature=Quadrature())
 TRUTH = random_items("2pl", 12)
@@ -89,7 +90,9 @@ def test_a_declared_top_score_that_nobody_reached_can_be_scored_later(ratings):
 
 def test_a_rating_scale_keeps_a_category_that_only_other_items_use(ratings):
     ratings[:, 0] = np.minimum(ratings[:, 0], 2)
-    result = calibrate(ratings, "rating")
+    with pytest.raises(InputError, match="item1 less. Give max_scores"):
+        calibrate(ratings, "rating")
+    result = calibrate(ratings, "rating", form=Form(max_scores=3))
     steps = np.diff([result.items.columns[f"b{k}"] for k in (1, 2, 3)], axis=0)
     assert not result.items.collapse
     assert np.ptp(steps, axis=1).max() < 1e-12
@@ -250,3 +253,71 @@ def test_too_little_data_is_refused(responses):
         calibrate(responses[:1], "2pl")
     with pytest.raises(InputError, match="no responses"):
         calibrate(responses[:0], "2pl")
+
+
+def test_whole_number_sampling_weights_are_not_taken_for_counts(responses):
+    table = with_missing(np.column_stack([responses, responses[::-1], np.full(1500, -1)]), 0.4)
+    assert calibrate(table, "2pl", sample=Sample(weights=50 + np.arange(1500))).weight_kind == "sampling"
+
+
+def test_a_row_of_weight_zero_is_absent(responses):
+    table, weights = np.vstack([responses, np.full(12, 3)]), [*np.ones(1500), 0]
+    assert (
+        largest_gap(
+            calibrate(table, "2pl", sample=Sample(weights=weights)).items, calibrate(responses, "2pl").items
+        )
+        < 1e-9
+    )
+
+
+def test_right_or_wrong_items_stay_so_beside_a_rating_scale(responses, ratings):
+    result = calibrate(np.column_stack([responses[:, :2], ratings]), "rating")
+    assert result.items.n_categories.tolist() == [2, 2, *[4] * 8]
+
+
+@pytest.mark.parametrize("model", ["rating", "1pl"])
+def test_new_items_take_the_common_values_of_their_anchors(model):
+    truth = random_items(model, 10, 4)
+    anchors = Constraints(fixed=truth.select(truth.names[:8]))
+    items = calibrate(simulate(truth, 500).responses, model, constraints=anchors).items
+    common = items.a if model == "1pl" else items.columns["b3"] - items.columns["b1"]
+    assert np.ptp(common) < 1e-9
+
+
+@pytest.mark.parametrize("shift", [-9, 4, 10])
+def test_anchors_far_from_zero(shift):
+    truth = random_items("3pl", 30).rescale(1, shift)
+    responses = simulate(truth, 4000, Population(shift)).responses
+    result = calibrate(responses, constraints=Constraints(fixed=truth.select(truth.names[:18])))
+    assert result.converged
+    assert not result.set_aside
+    assert result.groups[0].mean == pytest.approx(shift, abs=0.06)
+
+
+@pytest.mark.parametrize("scale", [(10, 50), (100, 500), (1, 200), (20, 0)])
+def test_items_on_a_reporting_scale_are_refused(responses, scale):
+    with pytest.raises(InputError, match="reporting scale"):
+        calibrate(
+            responses, "2pl", constraints=Constraints(fixed=TRUTH.select(TRUTH.names[:6]).rescale(*scale))
+        )
+    with pytest.raises(InputError, match="reporting scale"):
+        score(responses, TRUTH.rescale(*scale))
+
+
+@pytest.mark.parametrize(("seed", "takers"), [(0, 1), (1, 3), (2, 6), (3, 11)])
+def test_a_middle_category_too_rare_for_the_subsample(seed, takers):
+    responses = simulate(random_items("graded", 12, 4, seed), 60_000, seed=seed).responses
+    responses[np.flatnonzero(responses[:, 0] == 1)[takers:], 0] = 0
+    result = calibrate(responses, "graded")
+    assert result.converged
+    assert np.isfinite(result.standard_errors().columns["b2"]).all()
+    refit = calibrate(responses, "graded", estimation=Estimation(1e-7, start=result.items))
+    assert refit.log_likelihood == pytest.approx(result.log_likelihood, abs=1e-3)
+
+
+def test_a_fixed_difficulty_has_no_prior(responses):
+    constraints = Constraints(values={"item1": {"b": 3}})
+    result = calibrate(
+        responses, "2pl", priors=Priors(difficulty=Normal(0, 1)), constraints=constraints, estimation=TIGHT
+    )
+    assert result.priors[0][2] == TRUTH.names[1:]

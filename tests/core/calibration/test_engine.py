@@ -135,12 +135,18 @@ def test_a_repeated_response_in_a_long_table_is_refused():
         SparseResponses.from_long([0, 1, 1], [0, 0, 0], [1, 0, 1])
 
 
-@pytest.mark.parametrize("design", ["2pl", "3pl", "1pl", "rating", "groups", "anchored", "weighted"])
+@pytest.mark.parametrize("design", ["2pl", "3pl", "1pl", "rating", "groups", "chain", "anchored", "weighted"])
 def test_itemwise_errors_are_close_to_the_joint_ones(design, monkeypatch):
     model = design if design in ("3pl", "1pl", "rating") else "2pl"
     truth = random_items(model, 120, 3)
     responses = simulate_sparse(truth, 6000, 30).responses
+    if design == "chain":
+        # Five groups, each with 28 items of which it shares 5 with the next.
+        groups, table = np.arange(6000) % 5, simulate(truth, 6000).responses
+        place = np.arange(120) - 23 * groups[:, None]
+        responses = np.where((place >= 0) & (place < 28), table, -1)
     options = {
+        "chain": {"sample": Sample(groups=np.arange(6000) % 5)},
         "groups": {"sample": Sample(groups=np.arange(6000) % 3)},
         "anchored": {"constraints": Constraints(fixed=truth.select(truth.names[:20]))},
         "weighted": {"sample": Sample(weights=np.random.default_rng(0).uniform(0.2, 3, 6000))},

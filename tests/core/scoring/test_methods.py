@@ -10,6 +10,7 @@ from scipy.optimize import brentq, minimize_scalar
 
 from irt_core import (
     MODELS,
+    Constraints,
     Extremes,
     InputError,
     Items,
@@ -259,3 +260,33 @@ def test_responses_that_do_not_fit_the_items_are_refused():
         score([[1, 0]], random_items("2pl", 3))
     with pytest.raises(InputError, match="item2 has a response of 9"):
         score([[1, 9, 0]], random_items("2pl", 3))
+
+
+def test_histogram_priors_keep_their_own_nodes_in_any_company():
+    items = random_items("2pl", 20)
+    responses = simulate(items, 40).responses
+    spikes = Population.histogram(np.linspace(-2.1, 2.1, 7), [1, 0, 5, 0, 0, 3, 1], "spiky")
+    exact = np.exp(log_likelihoods(items, responses, spikes.nodes)) * spikes.weights
+    exact = exact @ spikes.nodes / exact.sum(axis=1)
+    groups = np.tile(["all", "spiky"], 20)
+    mixed = score(responses, items, "eap", Scoring([Population(), spikes], groups=groups))
+    np.testing.assert_allclose(mixed.theta, np.where(groups == "spiky", exact, score(responses, items).theta))
+    regridded = score(responses, items, "eap", Scoring(spikes, quadrature=Quadrature(200)))
+    np.testing.assert_allclose(regridded.theta, exact, atol=0.01)
+    with pytest.raises(InputError, match="no prior for the group all"):
+        score(responses, items, "eap", Scoring([spikes], groups=groups))
+
+
+def test_subscores_of_anchors_alone_or_of_nothing_usable():
+    truth = random_items("2pl", 10)
+    responses = simulate(truth, 300).responses
+    responses[:, 9] = 1
+    result = calibrate(responses, "2pl", constraints=Constraints(fixed=truth.select(truth.names[:4])))
+    parts = {"anchors": truth.names[:4], "lost": truth.names[9:]}
+    found = subscores(
+        responses, result.items, parts, options=Scoring(covariance=result.standard_errors().covariance)
+    )
+    np.testing.assert_array_equal(
+        found["anchors"].se, subscores(responses, result.items, parts)["anchors"].se
+    )
+    assert set(found["lost"].status) == {"no_responses"}
