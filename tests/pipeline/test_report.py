@@ -1,3 +1,4 @@
+import json
 import re
 from base64 import b64encode
 from dataclasses import replace
@@ -24,7 +25,7 @@ from irt_pipeline.flags import Flag, calibration_flags
 from irt_pipeline.report import RecordCounts, ReportContent, write_report
 from irt_pipeline.report.figures import form_figures
 from irt_pipeline.report.page import render_report
-from irt_pipeline.report.plots import item_curves
+from tests.pipeline.running import irtflow
 
 
 def content_of(responses, model, **options):
@@ -75,7 +76,10 @@ def test_every_model_gets_rows_and_curves(model):
     )
     page = render_report(content)
     assert list(item_table(page)) == list(items.names)
-    assert between(page, 'id="cards"', "</section>").count("<use ") == content.calibration.items.usable.sum()
+    assert (
+        between(page, 'id="cards"', "</section>").count("data-chart")
+        == np.clip(content.calibration.items.n_categories - 1, 0, 2).sum()
+    )
     assert not re.search(r"\bnan\b|\bNone\b", text(between(page, "<main", "</main>")))
     assert all(f"{effect:.3f}" in page for effect in content.calibration.effects.values())
 
@@ -89,14 +93,12 @@ def test_the_table_gives_estimates_and_errors_in_the_metric_of_the_output(conten
     assert (table["item7"]["b"], table["item7"]["n"]) == ("", "1,200")
 
 
-def test_each_card_holds_its_own_curve_on_its_own_axes(content):
-    page = render_report(replace(content, D=1.7))
+def test_each_card_holds_its_own_curves(content):
+    page = render_report(content)
+    charts = json.loads(between(page, 'id="charts"', "</script>"))["charts"]
     for j, name in enumerate(content.calibration.items.names[:-1]):
-        card = between(page, f'id="item-{j}"', "</figure>")
-        frame_id = re.search(r'<use href="#(.*?)"', card)[1]
-        chart = item_curves(content.calibration.items)[name]
-        assert chart.svg(frame_id) in card
-        assert f'<g id="{frame_id}">{chart.frame.draw()}</g>' in page
+        numbers = re.findall(r'data-chart="(\d+)"', between(page, f'id="item-{j}"', "</figure>"))
+        assert {charts[int(number)]["title"].split(":")[0] for number in numbers} == {name}
 
 
 def test_an_item_set_aside_has_a_reason_and_no_numbers(content):
@@ -147,7 +149,7 @@ def test_a_bank_is_described_by_its_average_form():
     bank = random_items("2pl", 60)
     content = content_of(simulate_sparse(bank, 3000, 15).responses, "2pl")
     information = form_figures(content)[0]
-    (line,) = information.chart.marks
+    line = information.chart.marks[0]
     assert "15.0 of 60 items" in information.caption
     np.testing.assert_allclose(line.y[0], bank.information(line.x).sum(axis=0) / 4, rtol=0.2)
 
@@ -165,7 +167,7 @@ def test_user_text_stays_text(responses):
         inputs={hostile: hostile},
     )
     page = render_report(content)
-    assert (page.count("<script"), page.count("</script"), page.count("<!--")) == (1, 1, 0)
+    assert (page.count("<script"), page.count("</script"), page.count("<!--")) == (2, 2, 0)
     assert "\"'>" not in page
     assert list(item_table(page)) == names
 
@@ -173,7 +175,7 @@ def test_user_text_stays_text(responses):
 def test_the_page_loads_nothing_and_allows_its_own_script_only(content):
     page = render_report(content)
     assert not re.search(r'\bsrc=|url\(|@import|href="[^#]', page)
-    digest = b64encode(sha256(between(page, "<script", "</script>").encode()).digest()).decode()
+    digest = b64encode(sha256(page.split("<script>")[1].split("</script>")[0].encode()).digest()).decode()
     assert f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{digest}'" in page
 
 
@@ -197,6 +199,14 @@ def test_a_thousand_items_stay_small_and_open_on_a_hundred(content):
     page = render_report(ReportContent("Bank", calibration))
     assert len(page.encode()) < 5e6
     assert (len(item_table(page)), page.count("<tr hidden>")) == (1000, 900)
+
+
+def test_a_thousand_keyed_items_with_every_check_stay_under_ten_megabytes(here):
+    irtflow("simulate --out . --model 2pl --length 1000 --examinees 400 --shape fixed")
+    irtflow("calibrate responses.dat --model rasch --out out")
+    page = Path("out/report.html").read_text("utf-8")
+    assert between(page, 'id="cards"', "</section>").count("data-chart") > 1990
+    assert len(page.encode()) < 10e6
 
 
 def test_the_same_content_gives_the_same_bytes(content, tmp_path):

@@ -8,6 +8,7 @@ import numpy as np
 from irt_core import Calibration, StandardErrors
 from irt_core.arrays import Floats
 from irt_core.items import Family, is_slope
+from irt_pipeline.flags.causes import without_symptoms
 from irt_pipeline.flags.flag import Flag, Severity, most_serious_first
 from irt_pipeline.settings.diagnostics import DiagnosticsSection
 
@@ -21,23 +22,16 @@ def calibration_flags(
     limits: DiagnosticsSection = DiagnosticsSection(),
 ) -> list[Flag]:
     """Every flag that the estimates raise, the most serious first. Slopes are quoted in the metric D."""
-    slopes = list(_slope_flags(calibration, D, limits.lowest_slope))
-    # Dividing by a faulty slope gives a wild difficulty and wild errors: one cause gets one flag.
-    explained = {flag.item for flag in slopes}
-    symptoms = [
+    flags = [
+        *_convergence_flags(calibration),
+        *_slope_flags(calibration, D, limits.lowest_slope),
+        *_set_aside_flags(calibration),
         *_difficulty_flags(calibration, limits),
         *(_precision_flags(calibration, errors, D, limits.largest_error) if errors else ()),
+        *_sample_size_flags(calibration, limits.fewest_responses),
+        *_collapse_flags(calibration),
     ]
-    return most_serious_first(
-        [
-            *_convergence_flags(calibration),
-            *slopes,
-            *_set_aside_flags(calibration),
-            *(flag for flag in symptoms if flag.item not in explained),
-            *_sample_size_flags(calibration, limits.fewest_responses),
-            *_collapse_flags(calibration),
-        ]
-    )
+    return most_serious_first(without_symptoms(flags))
 
 
 def _convergence_flags(calibration: Calibration) -> Iterator[Flag]:

@@ -1,24 +1,30 @@
-"""Lines, bars and dots on two axes, drawn as SVG. Nothing here knows about item response theory."""
+"""A chart as data: axes and marks, which assets/chart.js draws. Nothing here knows of item responses."""
 
-from collections.abc import Iterator, Sequence
+import json
+from base64 import b64encode
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property
+from hashlib import sha256
 from html import escape
 from math import ceil, floor, log10
+from pathlib import Path
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from irt_core.arrays import Floats, Ints
+from irt_core.arrays import Floats
 
-# Okabe and Ito's colours, without the yellow. Dashes tell the lines apart in grey print as well.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333")
-_DASHES = ("", "70 30", "160 30", "20 30", "120 25 20 25", "45 45", "70 25 20 25 20 25")
-# Marks are placed in whole tenths of a pixel: finer than a printer, and short to write.
-_UNITS = 10
-_LEFT, _RIGHT, _TOP, _BOTTOM = 48, 12, 18, 38
-_FONT = 12
-_LEGEND_ROW = 18
-# How many plot heights away an infinite value is drawn, out of sight.
+# As many as chart.js can tell apart by colour and by dashes.
+STYLES = 7
+# Places are whole steps along an axis: finer than a pixel, and short to write.
+_STEPS = 2000
+# How many axis lengths away an infinite value is put, out of sight.
 _FAR = 100
+_LEGEND_ROW = 18
+
+Spec = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,8 @@ class Axis:
     label: str
     low: float
     high: float
+    # Places and their texts, instead of round numbers.
+    named: tuple[tuple[float, str], ...] = ()
 
     @classmethod
     def up_to(cls, label: str, highest: float) -> "Axis":
@@ -40,154 +48,168 @@ class Axis:
         power = 10.0 ** floor(log10(rough))
         return next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
 
-    @property
-    def ticks(self) -> list[float]:
+    def places(self, values: ArrayLike) -> Any:
+        """Nested lists of whole steps from the low end, with None for NaN."""
+        steps = np.rint((np.asarray(values, dtype=float) - self.low) * (_STEPS / (self.high - self.low)))
+        if np.abs(steps).max(initial=0) <= _FAR * _STEPS:
+            return steps.astype(int).tolist()
+        whole = np.nan_to_num(steps.clip(-_FAR * _STEPS, _FAR * _STEPS)).astype(int).astype(object)
+        whole[np.isnan(steps)] = None
+        return whole.tolist()
+
+    def spec(self) -> Spec:
         first, last = ceil(self.low / self.step - 1e-9), floor(self.high / self.step + 1e-9)
-        return [multiple * self.step for multiple in range(first, last + 1)]
+        round_numbers = [multiple * self.step for multiple in range(first, last + 1)]
+        at, texts = zip(*(self.named or [(tick, _tick_label(tick)) for tick in round_numbers]), strict=True)
+        return {"label": self.label, "ticks": self.places(at), "texts": texts}
 
 
 @dataclass(frozen=True)
 class Frame:
-    """The axes and size of a chart. Charts with equal frames can share one drawing of it."""
+    """The axes and size of a chart. A page sends equal frames once."""
 
     x: Axis
     y: Axis
     width: int = 480
     height: int = 280
 
-    @property
-    def area(self) -> tuple[int, int]:
-        return self.width - _LEFT - _RIGHT, self.height - _TOP - _BOTTOM
-
-    def across(self, x: Floats) -> Ints:
-        share = (x - self.x.low) / (self.x.high - self.x.low)
-        return np.asarray(np.rint(share * (self.area[0] * _UNITS)), dtype=int)
-
-    def down(self, y: Floats) -> Ints:
-        share = np.maximum((self.y.high - y) / (self.y.high - self.y.low), -_FAR)
-        return np.asarray(np.rint(share * (self.area[1] * _UNITS)), dtype=int)
-
-    def pixels(self, x: float, y: float) -> tuple[float, float]:
-        """Where a point lies in the whole picture."""
-        width, height = self.area
-        return (
-            round(_LEFT + width * (x - self.x.low) / (self.x.high - self.x.low), 1),
-            round(_TOP + height * (self.y.high - y) / (self.y.high - self.y.low), 1),
-        )
-
-    def draw(self) -> str:
-        width, height = self.area
-        bottom = _TOP + height
-        columns = {self.pixels(tick, 0)[0]: _tick_label(tick) for tick in self.x.ticks}
-        rows = {self.pixels(0, tick)[1]: _tick_label(tick) for tick in self.y.ticks}
-        grid = [f"M{x} {_TOP}V{bottom}" for x in columns] + [f"M{_LEFT} {y}h{width}" for y in rows]
-        return (
-            f'<path d="{"".join(grid)}" stroke="#e6e9ee"/>'
-            f'<path d="M{_LEFT} {bottom}h{width}" stroke="#8a94a3"/>'
-            '<g fill="#566173" text-anchor="middle">'
-            + "".join(f'<text x="{x}" y="{bottom + 16}">{text}</text>' for x, text in columns.items())
-            + "".join(
-                f'<text x="{_LEFT - 5}" y="{y}" dy="4" text-anchor="end">{text}</text>'
-                for y, text in rows.items()
-            )
-            + f'<text x="{_LEFT + width / 2}" y="{self.height - 5}">{escape(self.x.label)}</text>'
-            f'<text transform="rotate(-90)" x="{-_TOP - height / 2}" y="12">{escape(self.y.label)}</text></g>'
-        )
+    @cached_property
+    def spec(self) -> Spec:
+        size = {"width": self.width, "height": self.height, "steps": _STEPS}
+        return {"x": self.x.spec(), "y": self.y.spec(), **size}
 
 
 @dataclass(frozen=True, eq=False)
 class Lines:
-    """One curve for each row of `y`, in successive colours. A label stands at its curve's peak."""
+    """One curve for each row of `y` over evenly spaced `x`, in successive styles."""
 
     x: Floats
     y: Floats
     labels: Sequence[str] = ()
-    colour: int = 0
+    label_at: Literal["peak", "end"] = "peak"
+    style: int = 0
+    # The rows to draw heavily, which thins the others.
+    bold: Sequence[int] = ()
 
-    def draw(self, frame: Frame) -> Iterator[str]:
-        steps = np.empty((len(self.y), len(self.x), 2), dtype=int)
-        steps[..., 0], steps[..., 1] = frame.across(self.x), frame.down(self.y)
-        # Relative steps between rounded points are short, and their errors do not add up.
-        steps[:, 1:] -= steps[:, :-1].copy()
-        outline = "m" + " ".join(["%d"] * steps[0].size)
-        for colour, numbers in enumerate(steps.reshape(len(steps), -1).tolist(), self.colour):
-            yield f'<path d="{outline % tuple(numbers)}" {_stroke(colour)}/>'
-
-    def annotate(self, frame: Frame) -> Iterator[str]:
-        # An end category peaks at the very edge, where its label would be cut off.
-        inset = len(self.x) // 16
-        for colour, (label, curve) in enumerate(zip(self.labels, self.y, strict=False), self.colour):
-            peak = inset + int(curve[inset : len(curve) - inset].argmax())
-            x, y = frame.pixels(float(self.x[peak]), float(curve[peak]))
-            style = f'text-anchor="middle" fill="{COLOURS[colour % len(COLOURS)]}"'
-            yield f'<text x="{x}" y="{y}" dy="-4" {style}>{escape(label)}</text>'
-
-
-@dataclass(frozen=True, eq=False)
-class Bars:
-    edges: Floats
-    heights: Floats
-
-    def draw(self, frame: Frame) -> Iterator[str]:
-        edges, tops, base = frame.across(self.edges), frame.down(self.heights), frame.area[1] * _UNITS
-        for left, right, top in zip(edges, edges[1:], tops, strict=False):
-            if top < base:
-                gap = (right - left) // 24
-                box = f'x="{left + gap}" y="{top}" width="{right - left - 2 * gap}" height="{base - top}"'
-                yield f'<rect {box} fill="{COLOURS[0]}" opacity=".8"/>'
+    def spec(self, frame: Frame) -> Spec:
+        places = {"x": frame.x.places((self.x[0], self.x[-1])), "y": frame.y.places(self.y)}
+        return _mark(self.label_at, places, labels=self.labels, style=self.style, bold=self.bold)
 
 
 @dataclass(frozen=True, eq=False)
 class Dots:
+    """Each style has its own shape as well. A name shows on hovering, or always if `labelled`."""
+
     x: Floats
     y: Floats
-    colour: int = 1
+    style: int = 1
+    names: Sequence[str] = ()
+    labelled: bool = False
 
-    def draw(self, frame: Frame) -> Iterator[str]:
-        for x, y in zip(frame.across(self.x), frame.down(self.y), strict=True):
-            yield f'<circle cx="{x}" cy="{y}" r="30" fill="{COLOURS[self.colour]}"/>'
+    def spec(self, frame: Frame) -> Spec:
+        places = {"x": frame.x.places(self.x), "y": frame.y.places(self.y)}
+        return _mark("dots", places, style=self.style, names=self.names, labelled=self.labelled)
+
+
+@dataclass(frozen=True, eq=False)
+class Bars:
+    """From 0 to each length. The edges lie along the axis `across`."""
+
+    edges: Floats
+    lengths: Floats
+    across: Literal["x", "y"] = "x"
+
+    def spec(self, frame: Frame) -> Spec:
+        first, second = (frame.x, frame.y) if self.across == "x" else (frame.y, frame.x)
+        base, *ends = second.places([0, *self.lengths])
+        return _mark("bars", {"edges": first.places(self.edges), "base": base}, ends=ends, across=self.across)
+
+
+@dataclass(frozen=True, eq=False)
+class Rules:
+    """Labelled lines from edge to edge, at places along the axis `across`."""
+
+    at: Sequence[float]
+    labels: Sequence[str]
+    across: Literal["x", "y"] = "x"
+
+    def spec(self, frame: Frame) -> Spec:
+        axis = frame.x if self.across == "x" else frame.y
+        return _mark("rules", {"at": axis.places(self.at)}, labels=self.labels, across=self.across)
+
+
+@dataclass(frozen=True, eq=False)
+class Texts:
+    x: Floats
+    y: Floats
+    texts: Sequence[str]
+
+    def spec(self, frame: Frame) -> Spec:
+        return _mark("texts", {"x": frame.x.places(self.x), "y": frame.y.places(self.y)}, texts=self.texts)
+
+
+Mark = Lines | Dots | Bars | Rules | Texts
 
 
 @dataclass(frozen=True, eq=False)
 class Chart:
     title: str
     frame: Frame
-    marks: Sequence[Lines | Bars | Dots]
-    # The name of each line, in the order of the colours.
+    marks: Sequence[Mark]
+    # The name of each line, in the order of the styles.
     legend: Sequence[str] = ()
 
-    def svg(self, frame_id: str | None = None) -> str:
-        """A complete picture; or, given the id of a drawing of its frame in the same page, a shorter one."""
-        frame = self.frame
-        width, height = frame.area
-        marks = "".join(shape for mark in self.marks for shape in mark.draw(frame))
-        labels = "".join(text for m in self.marks if isinstance(m, Lines) for text in m.annotate(frame))
-        namespace = "" if frame_id else ' xmlns="http://www.w3.org/2000/svg"'
+    @property
+    def height(self) -> int:
+        return self.frame.height + _LEGEND_ROW * len(self.legend)
+
+    def html(self) -> str:
+        """A page that draws this chart alone, offline."""
+        script = "{" + asset("chart.js") + "drawChart(document.body.firstElementChild);}"
         return (
-            f'<svg{namespace} viewBox="0 0 {frame.width} {frame.height + _LEGEND_ROW * len(self.legend)}" '
-            f'width="{frame.width}" role="img" aria-label="{escape(self.title)}" '
-            f'font-family="system-ui,sans-serif" font-size="{_FONT}">'
-            + (f'<use href="#{frame_id}"/>' if frame_id else frame.draw())
-            # The inner picture clips the marks, just outside the axes so that a line along one stays whole.
-            + f'<svg x="{_LEFT}" y="{_TOP - 1}" width="{width}" height="{height + 2}" '
-            f'viewBox="0 {-_UNITS} {width * _UNITS} {(height + 2) * _UNITS}" fill="none" stroke-width="20">'
-            f"{marks}</svg>{labels}{''.join(self._legend())}</svg>"
+            f'<!doctype html><meta charset="utf-8"><title>{escape(self.title)}</title>{policy(script)}'
+            f'<body style="margin:0;background:#fff"><div data-chart="0"></div>'
+            f"{chart_data([self])}<script>{script}</script>"
         )
 
-    def _repr_svg_(self) -> str:
-        return self.svg()
-
-    def _legend(self) -> Iterator[str]:
-        for colour, name in enumerate(self.legend):
-            y = self.frame.height + _LEGEND_ROW * colour + 8
-            place = f"translate({_LEFT} {y}) scale({1 / _UNITS})"
-            yield f'<path transform="{place}" d="M0 0h270" stroke-width="20" {_stroke(colour)}/>'
-            yield f'<text x="{_LEFT + 34}" y="{y + 4}">{escape(name)}</text>'
+    def _repr_html_(self) -> str:
+        # A frame of its own keeps the script clear of the notebook's page and of other charts.
+        box = f'width="{self.frame.width}" height="{self.height}" style="border:0"'
+        return f'<iframe sandbox="allow-scripts" {box} srcdoc="{escape(self.html())}"></iframe>'
 
 
-def _stroke(colour: int) -> str:
-    dashes = _DASHES[colour % len(COLOURS)]
-    return f'stroke="{COLOURS[colour % len(COLOURS)]}"' + (f' stroke-dasharray="{dashes}"' if dashes else "")
+def chart_data(charts: Sequence[Chart]) -> str:
+    """The element from which chart.js draws charts by their number."""
+    frames: dict[Frame, int] = {}
+    specs = [
+        {
+            "title": chart.title,
+            "frame": frames.setdefault(chart.frame, len(frames)),
+            "marks": [mark.spec(chart.frame) for mark in chart.marks],
+            **({"legend": chart.legend} if chart.legend else {}),
+        }
+        for chart in charts
+    ]
+    text = json.dumps({"frames": [frame.spec for frame in frames], "charts": specs}, separators=(",", ":"))
+    # With no angle brackets left, no name can end the element.
+    text = text.replace("<", "\\u003c").replace(">", "\\u003e")
+    return f'<script id="charts" type="application/json">{text}</script>'
+
+
+def policy(script: str) -> str:
+    """The element that lets a page load nothing, and run only this script."""
+    digest = b64encode(sha256(script.encode()).digest()).decode()
+    rules = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{digest}'"
+    return f'<meta http-equiv="Content-Security-Policy" content="{rules}">'
+
+
+@cache
+def asset(name: str) -> str:
+    return Path(__file__).with_name("assets").joinpath(name).read_text(encoding="utf-8")
+
+
+def _mark(kind: str, places: Spec, **options: object) -> Spec:
+    return {"kind": kind, **places, **{name: value for name, value in options.items() if value}}
 
 
 def _tick_label(tick: float) -> str:

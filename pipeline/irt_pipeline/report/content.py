@@ -3,7 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from irt_core import Calibration, Scores, StandardErrors
+import polars as pl
+
+from irt_core import Calibration, Items, Scores, StandardErrors
+from irt_core.linking import Link
+from irt_core.reporting import ReportingScale
+from irt_pipeline.diagnostics import Diagnostics
 from irt_pipeline.flags import Flag
 
 
@@ -16,6 +21,12 @@ class RecordCounts:
     @property
     def read(self) -> int:
         return self.accepted + sum(self.rejected.values())
+
+
+@dataclass(frozen=True, eq=False)
+class Anchors:
+    link: Link
+    base: Items
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,3 +43,9 @@ class ReportContent:
     inputs: Mapping[str, str] = field(default_factory=dict)
     # The metric in which slopes are shown. The calibration itself always has D = 1.
     D: float = 1.0
+    diagnostics: Diagnostics = field(default_factory=Diagnostics)
+    # Its cuts are marked on the plots.
+    scale: ReportingScale | None = None
+    anchors: Anchors | None = None
+    # Those of linking and equating, by file name.
+    tables: Mapping[str, pl.DataFrame] = field(default_factory=dict)

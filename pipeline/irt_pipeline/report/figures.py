@@ -5,9 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from irt_core.arrays import Floats
-from irt_pipeline.report.chart import COLOURS, Chart
+from irt_core.reporting import ReportingScale
+from irt_pipeline.report.anchor_plots import anchor_plots
+from irt_pipeline.report.chart import STYLES, Chart
 from irt_pipeline.report.content import ReportContent
-from irt_pipeline.report.plots import FormPlots, ability_axis, group_densities, score_histogram
+from irt_pipeline.report.plots import FormPlots, ability_axis, group_densities
 from irt_pipeline.report.wording import counted
 
 # Examinees who answer less than this share of the items, on average, did not take one common test.
@@ -22,7 +24,7 @@ class Figure(NamedTuple):
 def form_figures(content: ReportContent) -> list[Figure]:
     items, scores = content.calibration.items, content.scores
     exposure = _exposure(content)
-    plots = FormPlots(items, ability_axis(content.calibration.groups), exposure)
+    plots = FormPlots(items, ability_axis(content.calibration.groups), exposure, _cuts(content.scale))
     usable = counted(int(items.usable.sum()), "item")
     if exposure is None:
         form = f"For someone who answers all {usable} with estimates."
@@ -31,6 +33,9 @@ def form_figures(content: ReportContent) -> list[Figure]:
     error = "The line is 1 / √information."
     if scores:
         error += f" Dots are the mean errors of the {scores.method.upper()} scores."
+    if plots.cuts:
+        at_cuts = zip(plots.cuts, plots.errors_at_cuts(), strict=True)
+        error += f" The line at each cut: {'; '.join(f'{cut}, {se:.2f}' for cut, se in at_cuts)}."
     total = form
     if items.collapse:
         total += " Merged scores count as their category."
@@ -42,18 +47,38 @@ def form_figures(content: ReportContent) -> list[Figure]:
         Figure(plots.characteristic_curve(), total),
     ]
     if scores:
-        figures.append(Figure(score_histogram(scores, plots.ability), _score_caption(content, scores.theta)))
+        mapped = "Each item stands at its b; name.2 is a second threshold. Point at a dot for its name."
+        figures.append(Figure(plots.score_distribution(scores), _score_caption(content, scores.theta)))
+        figures.append(Figure(plots.wright_map(scores), mapped))
     return figures
+
+
+def anchor_figures(content: ReportContent) -> list[Figure]:
+    if content.anchors is None:
+        return []
+    caption = "Stable anchors lie on the line. Those removed from the link are named."
+    return [
+        Figure(chart, caption)
+        for chart in anchor_plots(content.anchors.link, content.anchors.base, content.D)
+    ]
 
 
 def group_figure(content: ReportContent) -> Figure | None:
     """None for one normal population, which its table describes, and for more groups than colours."""
     groups = content.calibration.groups
-    if len(groups) > len(COLOURS) or (len(groups) == 1 and groups[0].nodes is None):
+    if len(groups) > STYLES or (len(groups) == 1 and groups[0].nodes is None):
         return None
     return Figure(
         group_densities(groups), "As the model estimates them, free of the scores' measurement error."
     )
+
+
+def _cuts(scale: ReportingScale | None) -> dict[str, float]:
+    """Each cut under the level that begins there, and its reported score."""
+    if scale is None or scale.levels is None:
+        return {}
+    cuts = zip(scale.levels.names[1:], scale.cuts.tolist(), scale.theta_cuts.tolist(), strict=True)
+    return {f"{level} ({score:g})": theta for level, score, theta in cuts}
 
 
 def _exposure(content: ReportContent) -> Floats | None:

@@ -1,9 +1,7 @@
 """The report as one HTML file."""
 
-from base64 import b64encode
 from collections.abc import Iterator, Mapping
 from functools import cache
-from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,16 +11,18 @@ from irt_adapters.tables import atomic
 from irt_core import Scores
 from irt_core.scoring.options import STATUSES
 from irt_pipeline.report import wording
+from irt_pipeline.report.chart import Chart, asset, chart_data, policy
 from irt_pipeline.report.content import ReportContent
-from irt_pipeline.report.figures import form_figures, group_figure
-from irt_pipeline.report.item_table import item_rows
-from irt_pipeline.report.plots import ability_axis, item_curves
+from irt_pipeline.report.figures import anchor_figures, form_figures, group_figure
+from irt_pipeline.report.item_plots import category_curves, item_curves, option_curves
+from irt_pipeline.report.item_table import item_rows, item_statistics
+from irt_pipeline.report.plots import ability_axis
+from irt_pipeline.report.tables import extracts, model_fit
 from irt_pipeline.report.verdict import actions, verdict
 
 if TYPE_CHECKING:
     from jinja2 import Template
 
-_ASSETS = Path(__file__).with_name("assets")
 # Items past these are in the file but hidden until asked for: laying out thousands takes seconds.
 _ITEMS_SHOWN = 100
 
@@ -35,10 +35,15 @@ def write_report(path: Path, content: ReportContent) -> None:
 
 
 def render_report(content: ReportContent) -> str:
-    calibration = content.calibration
-    curves = item_curves(calibration.items, ability_axis(calibration.groups))
-    frames = dict.fromkeys(chart.frame for chart in curves.values())
-    script = (_ASSETS / "report.js").read_text(encoding="utf-8")
+    calibration, charts = content.calibration, list[Chart]()
+
+    def number(chart: Chart) -> int:
+        """The template places a chart by its number, and ends with the data of all that it placed."""
+        charts.append(chart)
+        return len(charts) - 1
+
+    statistics = item_statistics(content)
+    script = asset("chart.js") + asset("report.js")
     return _template().render(
         content=content,
         calibration=calibration,
@@ -46,18 +51,32 @@ def render_report(content: ReportContent) -> str:
         actions=actions(content.flags),
         figures=form_figures(content),
         group_figure=group_figure(content),
-        rows=item_rows(content),
+        anchor_figures=anchor_figures(content),
+        extracts=extracts(content),
+        model_fit=model_fit(content.diagnostics.model_fit),
+        statistics=statistics,
+        rows=item_rows(content, statistics),
         shown=_ITEMS_SHOWN,
         positions={name: position for position, name in enumerate(calibration.items.names)},
-        curves=curves,
-        frames={frame: f"frame-{number}" for number, frame in enumerate(frames)},
+        plots=_item_plots(content),
+        number=number,
+        chart_data=lambda: chart_data(charts),
         score_counts=_score_counts(content.scores) if content.scores else {},
         median_error=_median_error(content.scores) if content.scores else None,
         settings=list(_flattened(content.settings)),
-        style=(_ASSETS / "report.css").read_text(encoding="utf-8"),
+        style=asset("report.css"),
         script=script,
-        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+        policy=policy(script),
     )
+
+
+def _item_plots(content: ReportContent) -> tuple[dict[str, Chart], dict[str, Chart]]:
+    """By item: the fitted curve, and beside it the options or else the categories."""
+    items, found = content.calibration.items, content.diagnostics
+    ability = ability_axis(content.calibration.groups)
+    options = {} if found.option_analysis is None else option_curves(found.option_analysis)
+    categories = category_curves(items, ability, found.observed_points)
+    return item_curves(items, ability, found.observed_points), categories | options
 
 
 @cache
@@ -75,7 +94,7 @@ def _template() -> "Template":
         "distribution": wording.distribution,
         "thousands": "{:,}".format,
     }
-    return environment.from_string((_ASSETS / "report.html").read_text(encoding="utf-8"))
+    return environment.from_string(asset("report.html"))
 
 
 def _score_counts(scores: Scores) -> dict[str, int]:

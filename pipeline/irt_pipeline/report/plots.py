@@ -1,23 +1,26 @@
-"""The one definition of each plot. The report embeds these charts, and a notebook displays them."""
+"""Plots of a whole test and its examinees. The report embeds these charts, and a notebook displays them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import ceil, floor
 
 import numpy as np
 
 from irt_core import Items, Population, Quadrature, Scores
-from irt_core.arrays import Floats
-from irt_pipeline.report.chart import Axis, Bars, Chart, Dots, Frame, Lines
+from irt_core.arrays import Floats, Ints
+from irt_core.linking.landmarks import Landmarks
+from irt_pipeline.report.chart import Axis, Bars, Chart, Dots, Frame, Lines, Rules, Texts
 
 ABILITY = Axis("Ability (θ)", -4, 4)
-_TEST_POINTS = 161
-_ITEM_POINTS = 81
-_ITEM_SIZE = (280, 190)
-_SCORE_BIN = 0.25
 # A dot for fewer examinees would be noise, and would come close to showing one person's result.
-_FEWEST_PER_DOT = 10
+FEWEST_PER_DOT = 10
+_TEST_POINTS = 161
+_SCORE_BIN = 0.25
+_MAP_SIZE = (1040, 500)
+# The items' side of a Wright map is this many times as wide as the examinees', and holds so many letters.
+_MAP_RATIO = 3
+_MAP_LETTERS = 104
 
 
 def ability_axis(groups: Sequence[Population]) -> Axis:
@@ -29,15 +32,16 @@ def ability_axis(groups: Sequence[Population]) -> Axis:
 
 @dataclass(frozen=True, eq=False)
 class FormPlots:
-    """Plots of a whole test. `exposure` is the share of examinees who get each item, by default all."""
-
     items: Items
     ability: Axis = ABILITY
+    # The share of examinees who get each item, by default all.
     exposure: Floats | None = None
+    # The ability at each cut score, by its label.
+    cuts: Mapping[str, float] = field(default_factory=dict)
 
     def information(self) -> Chart:
         axis = Axis.up_to("Information", self._information.max())
-        return Chart("Test information", Frame(self.ability, axis), [self._line(self._information)])
+        return self._chart("Test information", axis, self._information)
 
     def standard_error(self, scores: Scores | None = None) -> Chart:
         """1 / sqrt(information), with dots for the mean standard error of the scores at each ability."""
@@ -47,13 +51,44 @@ class FormPlots:
         # The error grows without limit in the tails, which would flatten the part that matters.
         highest = min(error.max(), 4 * error.min(), 10)
         axis = Axis.up_to("Standard error", max([highest, *(dot.y.max(initial=0) for dot in dots)]))
-        return Chart("Conditional standard error", Frame(self.ability, axis), [self._line(error), *dots])
+        return self._chart("Conditional standard error", axis, error, *dots)
+
+    def errors_at_cuts(self) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.asarray(1 / np.sqrt(self._weights @ self.items.information(self._rules.at)))
 
     def characteristic_curve(self) -> Chart:
         highest = float(self._weights @ (self.items.n_categories - 1))
-        frame = Frame(self.ability, Axis("Expected total score", 0, highest or 1))
         curve = self._weights @ self.items.expected_scores(self._theta)
-        return Chart("Test characteristic curve", frame, [self._line(curve)])
+        return self._chart("Test characteristic curve", Axis("Expected total score", 0, highest or 1), curve)
+
+    def score_distribution(self, scores: Scores) -> Chart:
+        """The axis is widened where a score lies beyond it."""
+        axis, edges, counts = self._histogram(scores)
+        frame = Frame(axis, Axis.up_to("Examinees", max(counts.max(), 4)))
+        return Chart("Score distribution", frame, [Bars(edges, counts), self._rules])
+
+    def wright_map(self, scores: Scores) -> Chart:
+        """Examinees beside difficulties: by name where the names fit, and otherwise as dots."""
+        axis, edges, counts = self._histogram(scores)
+        names, difficulties = self._difficulties()
+        rows = np.clip(np.searchsorted(edges, difficulties, side="right") - 1, 0, len(counts) - 1)
+        beyond = np.select([difficulties > axis.high, difficulties < axis.low], ["↑", "↓"], "")
+        names = [name + sign for name, sign in zip(names, beyond.tolist(), strict=True)]
+        # The difficulties are in order, so each row is one run of them.
+        places = np.arange(len(rows)) - np.searchsorted(rows, rows)
+        longest = places.max(initial=0) + 1
+        width = max(map(len, names), default=0) + 2
+        y = edges[rows] + _SCORE_BIN / 2
+        items: Texts | Dots
+        if longest * width <= _MAP_LETTERS and axis.high - axis.low <= 10:
+            items = Texts((places * width + 1) * _MAP_RATIO / _MAP_LETTERS, y, names)
+        else:
+            items = Dots((places + 1) * _MAP_RATIO / max(longest + 1, 70), y, names=names)
+        sides = Axis("Examinees (left) and item difficulties (right)", -1, _MAP_RATIO, ((0, ""),))
+        examinees = Bars(edges, -0.95 * counts / max(counts.max(), 1), "y")
+        cuts = Rules(self._rules.at, self._rules.labels, "y")
+        return Chart("Wright map", Frame(sides, axis, *_MAP_SIZE), [examinees, cuts, items])
 
     @cached_property
     def _theta(self) -> Floats:
@@ -67,55 +102,42 @@ class FormPlots:
     def _information(self) -> Floats:
         return self._weights @ self.items.information(self._theta)
 
-    def _line(self, values: Floats) -> Lines:
-        return Lines(self._theta, values[None])
+    @cached_property
+    def _rules(self) -> Rules:
+        return Rules(list(self.cuts.values()), list(self.cuts))
 
+    def _chart(self, title: str, axis: Axis, values: Floats, *more: Dots) -> Chart:
+        return Chart(title, Frame(self.ability, axis), [Lines(self._theta, values[None]), *more, self._rules])
 
-def score_histogram(scores: Scores, ability: Axis = ABILITY) -> Chart:
-    """The axis is widened where a score lies beyond it."""
-    theta = scores.theta[np.isfinite(scores.theta)]
-    low, high = floor(theta.min(initial=ability.low)), ceil(theta.max(initial=ability.high))
-    counts, edges = np.histogram(theta, round((high - low) / _SCORE_BIN), (low, high))
-    frame = Frame(Axis(ability.label, low, high), Axis.up_to("Examinees", max(counts.max(), 4)))
-    return Chart("Score distribution", frame, [Bars(edges, counts.astype(float))])
+    def _histogram(self, scores: Scores) -> tuple[Axis, Floats, Floats]:
+        theta, ability = scores.theta[np.isfinite(scores.theta)], self.ability
+        low, high = floor(theta.min(initial=ability.low)), ceil(theta.max(initial=ability.high))
+        counts, edges = np.histogram(theta, round((high - low) / _SCORE_BIN), (low, high))
+        return Axis(ability.label, low, high), edges, counts.astype(float)
+
+    def _difficulties(self) -> tuple[list[str], Floats]:
+        """In rising order: each b, and each threshold under its item's name and its number."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            landmarks = Landmarks.of(self.items)
+        items, steps = np.nonzero(landmarks.present & ~np.isnan(landmarks.difficulties))
+        values, several = landmarks.difficulties[items, steps], landmarks.present.sum(axis=1) > 1
+        order: Ints = np.argsort(values, kind="stable")
+        names = [
+            self.items.names[j] + (f".{step + 1}" if several[j] else "")
+            for j, step in zip(items[order], steps[order], strict=True)
+        ]
+        return names, values[order]
 
 
 def group_densities(groups: Sequence[Population]) -> Chart:
     lines = []
-    for colour, group in enumerate(groups):
+    for style, group in enumerate(groups):
         grid = Quadrature(_TEST_POINTS, group.mean - 6 * group.sd, group.mean + 6 * group.sd)
         nodes, weights = group.discretise(grid if group.nodes is None else None)
-        lines.append(Lines(nodes, (weights / np.gradient(nodes))[None], colour=colour))
+        even = np.linspace(nodes[0], nodes[-1], len(nodes))
+        lines.append(Lines(even, np.interp(even, nodes, weights / np.gradient(nodes))[None], style=style))
     frame = Frame(ability_axis(groups), Axis.up_to("Density", max(line.y.max() for line in lines)))
     return Chart("Estimated ability distributions", frame, lines, [group.name for group in groups])
-
-
-def item_curves(items: Items, ability: Axis = ABILITY) -> dict[str, Chart]:
-    """By name, for each item with estimates: P(right), each category's probability, or the expected mark."""
-    theta = np.linspace(ability.low, ability.high, _ITEM_POINTS)
-    charts = {}
-    for family in items.families:
-        model = family.model
-        polytomous = model.n_categories > 2
-        if polytomous:
-            curves = model.probability(family.params, theta)
-        else:
-            curves = model.expected_score(family.params, theta)[:, None]
-        label = "Probability" if model.categorical else "Expected mark"
-        frame = Frame(ability, Axis(label, 0, 1), *_ITEM_SIZE)
-        for position, curve in zip(family.positions, curves, strict=True):
-            name = items.names[position]
-            labels = _score_labels(items.collapse.get(name, range(model.n_categories))) if polytomous else ()
-            charts[name] = Chart(f"{name}: {label.lower()} by ability", frame, [Lines(theta, curve, labels)])
-    return charts
-
-
-def _score_labels(categories: Sequence[int]) -> list[str]:
-    """Each category under the scores that it stands for, such as "1+2" where those two were merged."""
-    return [
-        "+".join(str(score) for score, category in enumerate(categories) if category == wanted)
-        for wanted in range(max(categories) + 1)
-    ]
 
 
 def _mean_errors(scores: Scores) -> Dots:
@@ -124,6 +146,6 @@ def _mean_errors(scores: Scores) -> Dots:
     bins = np.floor(theta / _SCORE_BIN).astype(int)
     bins -= bins.min(initial=0)
     counts = np.bincount(bins)
-    shown = counts >= _FEWEST_PER_DOT
+    shown = counts >= FEWEST_PER_DOT
     x, y = (np.bincount(bins, values)[shown] / counts[shown] for values in (theta, se))
     return Dots(x, y)

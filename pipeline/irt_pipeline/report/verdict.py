@@ -36,12 +36,17 @@ def verdict(content: ReportContent) -> Verdict:
         return Verdict("serious", "Do not use these results", "The calibration did not converge.")
     counts = Counter(flag.severity for flag in content.flags)
     raised = f"{counted(counts['serious'], 'serious flag')} and {counted(counts['warning'], 'warning')}"
-    detail = f"The calibration converged, with {raised}."
+    opening = "The calibration converged" if calibration.cycles else "Every item was fixed"
+    detail = f"{opening}, with {raised}."
     rejected = records.read - records.accepted if records else 0
     if rejected:
         detail += f" {counted(rejected, 'record')} could not be used."
-    if any(family.model.slope_rule != "free" for family in calibration.items.families):
+    screened = content.diagnostics.key_check is not None
+    if not screened and any(family.model.slope_rule != "free" for family in calibration.items.families):
         detail += " Where the model holds slopes equal, a wrong key cannot show as a negative slope."
+    if not screened or content.diagnostics.item_fit is None:
+        unchecked = {"keys": not screened, "fit": content.diagnostics.item_fit is None}
+        detail += f" Not checked: {' and '.join(name for name, left in unchecked.items() if left)}."
     if counts["serious"]:
         return Verdict("serious", "Act before reporting scores", detail)
     if counts["warning"]:

@@ -1,16 +1,23 @@
 """Numbers and codes as the report prints them."""
 
+import re
 from dataclasses import asdict
 from math import isnan
 
 from irt_core.calibration.priors import Prior
 
 
-def decimal(value: float | None, places: int = 3) -> str:
+def decimal(value: float | None, places: int = 3, runaway: float = 1e5) -> str:
     """Empty for a missing value. A runaway estimate gets an exponent, so that its column stays narrow."""
     if value is None or isnan(value):
         return ""
-    return f"{value:z.{places}f}" if abs(value) < 1e5 else f"{value:.2e}"
+    return f"{value:z,.{places}f}" if abs(value) < runaway else f"{value:.2e}"
+
+
+def cell(value: object) -> str:
+    if value is None or isinstance(value, float):
+        return decimal(value)
+    return f"{value:,}" if isinstance(value, int) else str(value)
 
 
 def evidence(value: float) -> str:
@@ -28,4 +35,4 @@ def distribution(prior: Prior) -> str:
 
 
 def heading(code: str) -> str:
-    return code[:1].upper() + code[1:].replace("_", " ")
+    return re.sub(r"\bdif\b", "DIF", code[:1].upper() + code[1:].replace("_", " "))

@@ -1,47 +1,94 @@
-"""The main sequence: ingest, calibrate, flag and score."""
+"""The main sequence: ingest, screen, calibrate, diagnose, link and score."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 from irt_adapters.warehouse.sources import Source
 from irt_core import Calibration, InputError, StandardErrors
-from irt_pipeline.flags import Flag, calibration_flags, most_serious_first
+from irt_pipeline.diagnostics import Diagnostics
+from irt_pipeline.flags import Flag, calibration_flags, most_serious_first, without_symptoms
 from irt_pipeline.settings import Settings
 from irt_pipeline.steps.calibrate import calibrate_sitting
+from irt_pipeline.steps.diagnose import diagnose, on_base_scale
 from irt_pipeline.steps.ingest import Sitting, ingest
-from irt_pipeline.steps.populations import Fitted
+from irt_pipeline.steps.link import Linked, link_calibration
+from irt_pipeline.steps.populations import Fitted, group_sizes
 from irt_pipeline.steps.progress import Progress
 from irt_pipeline.steps.score import ScoreSheet, ScoringModel, check_scoring, score_sitting
+from irt_pipeline.steps.screen import screen
 
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
+    """With [linking], everything in it is on the base scale."""
+
     settings: Settings
     sources: Sequence[Source]
     sitting: Sitting
     calibration: Calibration
     fitted: Fitted
     flags: Sequence[Flag]
-    # A calibration that did not converge has neither.
+    diagnostics: Diagnostics
+    # A calibration that did not converge has none of these.
     errors: StandardErrors | None
     sheet: ScoreSheet | None
+    linked: Linked | None
 
 
 def analyse(sources: Sequence[Source], settings: Settings, progress: Progress) -> Analysis:
     uncertain = settings.scoring.item_uncertainty
     if uncertain and not settings.calibration.standard_errors:
         raise InputError("scoring.item_uncertainty needs calibration.standard_errors. Turn them on.")
-    sitting = ingest(sources, settings, progress)
+    as_read = ingest(sources, settings, progress)
+    sitting = _as_one_population(as_read) if settings.diagnostics.group_for_dif_only else as_read
     check_scoring(sitting, settings.scoring)
-    calibration = calibrate_sitting(sitting, settings, progress)
-    fitted = Fitted.of(calibration, sitting)
+    screened = _attempt(lambda: screen(as_read, progress), Diagnostics(), "keys")
+    calibration = calibrate_sitting(sitting, sitting.settings, progress)
     errors = sheet = None
+    if calibration.converged and settings.calibration.standard_errors:
+        progress("Computing standard errors")
+        errors = calibration.standard_errors()
+    diagnostics = _attempt(lambda: diagnose(sitting, calibration, screened, progress), screened, "fit")
+    if linked := link_calibration(calibration, errors, settings, group_sizes(calibration, sitting)):
+        calibration, errors = linked.calibration, linked.errors
+        diagnostics = on_base_scale(diagnostics, linked.link) if linked.link else diagnostics
+    fitted = Fitted.of(calibration, sitting)
     if calibration.converged:
-        if settings.calibration.standard_errors:
-            progress("Computing standard errors")
-            errors = calibration.standard_errors()
         covariance = errors.covariance if errors and uncertain else None
         model = ScoringModel(calibration.items, fitted, covariance, sitting.options)
         sheet = score_sitting(sitting, model, settings, progress)
-    flags = most_serious_first([*calibration_flags(calibration, errors, settings.output.D), *sitting.flags()])
-    return Analysis(settings, sources, sitting, calibration, fitted, flags, errors, sheet)
+    flags = [
+        *diagnostics.flags,
+        *calibration_flags(calibration, errors, settings.output.D, settings.diagnostics),
+        *(linked.flags if linked else ()),
+        *sitting.flags(),
+    ]
+    flags = most_serious_first(without_symptoms(flags))
+    return Analysis(
+        settings, sources, sitting, calibration, fitted, flags, diagnostics, errors, sheet, linked
+    )
+
+
+def _attempt(check: Callable[[], Diagnostics], so_far: Diagnostics, subject: str) -> Diagnostics:
+    """Data that a check cannot take must not cost the results. What is truly wrong, calibration refuses."""
+    try:
+        return check()
+    except InputError as error:
+        flag = Flag(
+            "not_checked", "warning", None, None, None, f"The {subject} could not be checked. {error}"
+        )
+        return replace(so_far, flags=[*so_far.flags, flag])
+
+
+def _as_one_population(sitting: Sitting) -> Sitting:
+    settings = sitting.settings
+    if sitting.groups is None or not settings.diagnostics.screen:
+        raise InputError(
+            "diagnostics.group_for_dif_only needs responses.group (--group) and diagnostics.screen."
+        )
+    calibration = settings.calibration.model_copy(update={"reference_group": None})
+    return replace(
+        sitting,
+        exams={name: replace(exam, groups=None) for name, exam in sitting.exams.items()},
+        settings=settings.model_copy(update={"calibration": calibration}),
+    )

@@ -3,22 +3,28 @@
 import json
 import math
 from collections import Counter
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from irt_adapters.parameters import write_covariance, write_items
 from irt_adapters.tables import write_table
 from irt_adapters.tables.text import sha256
+from irt_pipeline.diagnostics import DIAGNOSTIC_FILES
 from irt_pipeline.flags import flags_frame
-from irt_pipeline.report import ReportContent, write_report
+from irt_pipeline.report import Anchors, ReportContent, write_report
 from irt_pipeline.settings import Settings
+from irt_pipeline.settings.scale import reporting_scale
 from irt_pipeline.steps.analysis import Analysis
+from irt_pipeline.steps.item_file import COVARIANCE, ITEMS
+from irt_pipeline.steps.item_file import SUMMARY as SUMMARY
+from irt_pipeline.steps.link import LINK_FILES
 from irt_pipeline.steps.populations import to_json
 
-ITEMS, COVARIANCE, SUMMARY = "items.csv", "covariance.csv", "summary.json"
-_UNCONVERGED_ITEMS = "unconverged-items.csv"
+_UNCONVERGED_ITEMS, _POPULATIONS = "unconverged-items.csv", "populations.csv"
 # The summary comes last: where it is, the rest are complete.
 RESULT_FILES = (
     ITEMS,
@@ -27,6 +33,9 @@ RESULT_FILES = (
     "scores.csv",
     "rejects.csv",
     "flags.csv",
+    _POPULATIONS,
+    *DIAGNOSTIC_FILES,
+    *LINK_FILES,
     "report.html",
     SUMMARY,
 )
@@ -54,22 +63,9 @@ def write_results(analysis: Analysis, folder: Path, heading: Heading) -> Summary
     write_items(folder / (ITEMS if sheet else _UNCONVERGED_ITEMS), calibration, D, errors is not None)
     if errors:
         write_covariance(folder / COVARIANCE, errors.covariance, calibration.items, D)
-    if sheet:
-        write_table(folder / "scores.csv", sheet.table)
-    write_table(folder / "rejects.csv", analysis.sitting.rejects)
-    write_table(folder / "flags.csv", flags_frame(analysis.flags))
-    content = ReportContent(
-        title=heading.title,
-        calibration=calibration,
-        errors=errors,
-        scores=sheet.scores if sheet else None,
-        flags=analysis.flags,
-        records=analysis.sitting.records,
-        settings=settings,
-        inputs={source.name: source.sha256 for source in analysis.sources},
-        D=D,
-    )
-    write_report(folder / "report.html", content)
+    for name, table in _tables(analysis).items():
+        write_table(folder / name, table)
+    write_report(folder / "report.html", report_content(analysis, heading))
     summary = {
         "irtflow": version("irtflow"),
         "run_id": heading.run_id,
@@ -82,16 +78,63 @@ def write_results(analysis: Analysis, folder: Path, heading: Heading) -> Summary
     return summary
 
 
+def report_content(analysis: Analysis, heading: Heading) -> ReportContent:
+    sheet, linked = analysis.sheet, analysis.linked
+    return ReportContent(
+        title=heading.title,
+        calibration=analysis.calibration,
+        errors=analysis.errors,
+        scores=sheet.scores if sheet else None,
+        flags=analysis.flags,
+        records=analysis.sitting.records,
+        settings=settings_used(analysis.settings, heading.folder),
+        inputs={source.name: source.sha256 for source in analysis.sources},
+        D=analysis.settings.output.D,
+        diagnostics=analysis.diagnostics,
+        # An unconverged calibration was not linked, so the cuts would be on another scale.
+        scale=reporting_scale(analysis.settings.scale) if sheet else None,
+        anchors=Anchors(linked.link, linked.base) if linked and linked.link and linked.base else None,
+        tables=linked.tables if linked else {},
+    )
+
+
 def summary_text(summary: Summary) -> str:
     return json.dumps(_finite(summary), indent=2, ensure_ascii=False, allow_nan=False) + "\n"
+
+
+def _tables(analysis: Analysis) -> dict[str, pl.DataFrame]:
+    diagnostics, sheet = analysis.diagnostics, analysis.sheet
+    tables = {
+        "rejects.csv": analysis.sitting.rejects,
+        "flags.csv": flags_frame(analysis.flags),
+        _POPULATIONS: pl.DataFrame(_groups(analysis)).drop("nodes", "weights", strict=False),
+    }
+    if sheet:
+        tables["scores.csv"] = scores = sheet.table
+        if diagnostics.person_fit is not None:
+            diagnostics = replace(diagnostics, person_fit=_beside(scores, diagnostics.person_fit))
+    return tables | diagnostics.tables | dict(analysis.linked.tables if analysis.linked else {})
+
+
+def _beside(scores: pl.DataFrame, accepted: pl.DataFrame) -> pl.DataFrame:
+    """Row for row with the scores, where a rejected record keeps its place."""
+    kept = pl.col("status") != "rejected"
+    if len(accepted) < len(scores):
+        places = scores.select(pl.when(kept).then(kept.cum_sum() - 1)).to_series()
+        accepted = accepted.select(pl.all().gather(places))
+    return scores.select("id").hstack(accepted)
+
+
+def _groups(analysis: Analysis) -> list[Summary]:
+    groups, errors = [to_json(group) for group in analysis.calibration.groups], analysis.errors
+    for group, group_errors in zip(groups, errors.groups if errors else (), strict=False):
+        group |= {f"se_{name}": se for name, se in group_errors.items()}
+    return groups
 
 
 def _findings(analysis: Analysis) -> Summary:
     calibration, errors, sheet = analysis.calibration, analysis.errors, analysis.sheet
     records = analysis.sitting.records
-    groups = [to_json(group) for group in calibration.groups]
-    for group, group_errors in zip(groups, errors.groups if errors else (), strict=False):
-        group |= {f"se_{name}": se for name, se in group_errors.items()}
     return {
         "converged": calibration.converged,
         "verdict": calibration.verdict,
@@ -105,8 +148,10 @@ def _findings(analysis: Analysis) -> Summary:
         "items": Counter(calibration.status),
         "models": Counter(calibration.items.models),
         "flags": Counter(flag.severity for flag in analysis.flags),
-        "groups": groups,
+        "groups": _groups(analysis),
         "population": to_json(analysis.fitted.pooled),
+        "link": analysis.linked.record if analysis.linked else None,
+        "diagnostic_notes": analysis.diagnostics.notes,
         "effects": {
             name: {"estimate": effect, "se": errors.effects.get(name) if errors else None}
             for name, effect in calibration.effects.items()

@@ -1,5 +1,4 @@
-// Sorting, search and paging of the item table and its curves. Every number and plot is already in the page.
-"use strict";
+// Sorting, search and paging of the item table and its plots, which are drawn as they come into view.
 
 const table = document.getElementById("item-table");
 const cards = document.getElementById("cards");
@@ -23,15 +22,19 @@ function matches(item, query) {
   return !query || [0, 1, flagColumn].some((at) => cells[at].textContent.toLowerCase().includes(query));
 }
 
+function display(shown) {
+  for (const { row, card } of shown) row.hidden = card.hidden = false;
+  table.tBodies[0].replaceChildren(...shown.map((item) => item.row));
+  cards.replaceChildren(...shown.map((item) => item.card));
+}
+
 // `wanted` is shown whatever the search, because a link points to it.
 function show(wanted) {
   const query = search.value.trim().toLowerCase();
   const found = ordered.filter((item) => matches(item, query));
   const shown = found.slice(0, limit);
   if (wanted && !shown.includes(wanted)) shown.push(wanted);
-  for (const { row, card } of shown) row.hidden = card.hidden = false;
-  table.tBodies[0].replaceChildren(...shown.map((item) => item.row));
-  cards.replaceChildren(...shown.map((item) => item.card));
+  display(shown);
   const [visible, matching, all] = [shown, found, items].map((list) => list.length.toLocaleString("en"));
   for (const pager of pagers) {
     pager.firstElementChild.textContent =
@@ -72,6 +75,28 @@ function restart() {
 function linkedItem(hash) {
   return items[/^#item-(\d+)$/.exec(hash)?.[1]];
 }
+
+const watcher = new IntersectionObserver(
+  (entries) => entries.filter((entry) => entry.isIntersecting).forEach((entry) => drawChart(entry.target)),
+  { rootMargin: "150%" },
+);
+for (const holder of document.querySelectorAll("[data-chart]")) {
+  if (cards.contains(holder)) watcher.observe(holder);
+  else drawChart(holder);
+}
+
+// Paper cannot be scrolled or clicked, so it gets every item, whatever the search, and nothing folded.
+let folded = [];
+addEventListener("beforeprint", () => {
+  display(ordered);
+  cards.querySelectorAll("[data-chart]").forEach(drawChart);
+  folded = [...folded, ...document.querySelectorAll("details:not([open])")];
+  for (const details of folded) details.open = true;
+});
+addEventListener("afterprint", () => {
+  for (const details of folded.splice(0)) details.open = false;
+  show();
+});
 
 headers.forEach((header, column) => header.addEventListener("click", () => sortBy(column)));
 search.addEventListener("input", restart);

@@ -1,0 +1,269 @@
+"""Planted faults, found through the command line; and the tables that the checks leave."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+from irt_adapters.parameters import read_items, write_items
+from irt_core import InputError, Items, random_items, simulate
+from irt_pipeline.flags import Flag, without_symptoms
+from irt_pipeline.steps import analysis
+from tests.pipeline.running import irtflow, summary, table
+
+LETTERS = np.array(list("ABCD"))
+ITEMS = random_items("2pl", 30, seed=4)
+NAMES = list(ITEMS.names)
+KEY = np.random.default_rng(0).integers(4, size=len(ITEMS))
+CALIBRATE = "calibrate exam.csv --key key.csv --model 2pl --out out"
+
+
+def chosen(examinees=2000, seed=0, items=ITEMS):
+    """Option numbers: the key, or else any other."""
+    right = simulate(items, examinees, seed=seed).responses
+    wrong = np.random.default_rng(seed).integers(1, 4, right.shape)
+    return (KEY + wrong * (1 - right)) % 4
+
+
+def write(options, path="exam.csv", key=KEY, names=NAMES, **columns):
+    cells = options if options.dtype.kind == "U" else LETTERS[options]
+    ids = [f"{Path(path).stem}{row}" for row in range(len(cells))]
+    pl.DataFrame({"id": ids, **columns}).hstack(pl.DataFrame(cells, names)).write_csv(path)
+    pl.DataFrame({"item": NAMES, "key": LETTERS[key]}).write_csv("key.csv")
+
+
+def run(responses='key = "key.csv"', files="*.exam.csv"):
+    sections = f'[programme]\nname = "p"\nfiles = "{files}"\nresults = "out"\n[responses]\n{responses}\n'
+    Path("p.toml").write_text(sections + '[calibration]\nmodel = "2pl"\n')
+    irtflow("run p.toml")
+
+
+def flags(*severities):
+    return table("out/flags.csv").filter(pl.col("severity").is_in(severities or ["serious", "warning"]))
+
+
+def found(*severities):
+    return flags(*severities).select("code", "item").rows()
+
+
+def test_sat12_names_item_32_and_option_3(shared, here):
+    data = shared / "reference" / "data"
+    command = "calibrate --out out --set responses.codes.omitted=8"
+    irtflow(command, data / "sat12_raw.csv", "--key", data / "sat12_key.csv")
+    assert table("out/flags.csv").row(0)[:3] == ("likely_miskey", "serious", "item32")
+    assert "The key is probably 3" in flags("serious")["message"].item()
+    assert table("out/key_check.csv").select("key", "suggested_key").row(0) == (5, 3)
+
+
+@pytest.mark.parametrize("model", ["3pl", "gpcm"])
+def test_clean_data_raise_no_serious_flag(model, here):
+    for seed in (1, 2):
+        shape = "fixed" if model == "3pl" else "wide"
+        irtflow(f"simulate --out {seed} --model {model} --length 60 --shape {shape} --seed {seed}")
+        irtflow(f"calibrate --model {model} --out out", *Path(str(seed)).glob("responses.[dc][as][tv]"))
+        assert found("serious") == []
+        assert len(flags("warning")) <= 2
+
+
+@pytest.mark.parametrize("model", ["rasch", "3pl"])
+def test_a_miskey_is_named_once_whatever_the_model(model, here):
+    write(chosen(), key=(KEY + (np.arange(30) == 6)) % 4)
+    irtflow(CALIBRATE.replace("2pl", model))
+    assert [code for code, item in found() if item == "item7" and code != "set_aside"] == ["likely_miskey"]
+    assert flags()["item"][0] == "item7"
+    assert f"The key is probably {LETTERS[KEY[6]]}" in flags()["message"][0]
+
+
+def test_a_miskey_is_named_when_the_calibration_is_held(here):
+    write(chosen(), key=(KEY + (np.arange(30) == 6)) % 4)
+    irtflow(f"{CALIBRATE} --max-cycles 1", status=3)
+    assert {("likely_miskey", "item7"), ("not_converged", None)} <= set(found("serious"))
+
+
+def test_one_miskeyed_file(here):
+    for day in range(4):
+        options = chosen(500, seed=day)
+        options[:, 11] = (options[:, 11] + (day == 2)) % 4
+        write(options, f"day{day}.exam.csv")
+    run()
+    assert found("serious") == [("likely_miskey_file", "item12")]
+    message = flags()["message"][0]
+    assert "in day2.exam.csv" in message
+    assert f"probably {LETTERS[(KEY[11] + 1) % 4]}" in message
+
+
+def test_a_shifted_file_is_one_flag_and_not_many_miskeys(here):
+    for day in range(4):
+        options = chosen(500, seed=day)
+        if day == 1:
+            options[:, 11:] = options[:, 10:-1].copy()
+        write(options, f"day{day}.exam.csv")
+    run()
+    assert found("serious")[0] == ("shifted_columns", None)
+    assert not flags()["code"].str.contains("key").any()
+    assert all(words in flags()["message"][0] for words in ("day1.exam.csv", "1 to the right"))
+
+
+def test_a_file_under_another_forms_headings(here):
+    order = np.random.default_rng(1).permutation(30)
+    write(chosen(900), "a.exam.csv")
+    write(chosen(900, seed=1)[:, order], "b.exam.csv", names=[NAMES[j] for j in order])
+    write(chosen(200, seed=2)[:, order], "c.exam.csv")
+    run()
+    assert found("serious") == [("wrong_form", None)]
+    assert "c.exam.csv (form a.exam.csv) fit form b.exam.csv" in flags()["message"][0]
+
+
+def test_a_form_that_reorders_the_options_has_its_own_key_checked(here):
+    records = []
+    layout = "id = { start = 1, width = 5 }\nform = { start = 6 }\nresponses = { start = 7, count = 30 }\n"
+    for turn, form in enumerate("XY"):
+        cells = LETTERS[(chosen(800, seed=turn) + turn) % 4]
+        records += [f"{form}{row:04}{form}{''.join(answers)}" for row, answers in enumerate(cells)]
+        key = LETTERS[(KEY + turn + turn * (np.arange(30) == 3)) % 4]
+        layout += f"[forms.{form}]\nkey = {key.tolist()}\nitems = {NAMES}\n"
+    Path("exam.txt").write_text("\n".join(records))
+    Path("layout.toml").write_text(layout)
+    irtflow("calibrate exam.txt --layout layout.toml --model 2pl --out out")
+    assert found("serious") == [("likely_miskey_form", "item4")]
+    assert f"on form Y. The key is probably {LETTERS[(KEY[3] + 1) % 4]}" in flags()["message"][0]
+
+
+def test_a_dependent_pair(here):
+    options = chosen()
+    options[:1200, 20] = (options[:1200, 4] - KEY[4] + KEY[20]) % 4
+    write(options)
+    irtflow(CALIBRATE)
+    assert found() == [("local_dependence", "item21")]
+    assert "item5" in flags()["message"].item()
+    irtflow(f"{CALIBRATE} --set diagnostics.largest_q3=0.9")
+    assert found() == []
+
+
+def test_two_dimensions(here):
+    write(np.column_stack([chosen()[:, :15], chosen(seed=1)[:, 15:]]))
+    irtflow(CALIBRATE)
+    assert ("second_dimension", None) in found()
+
+
+def test_a_fixed_item_that_no_longer_fits(here):
+    write(chosen())
+    write_items("bank.csv", Items.of(a=ITEMS.a, b=ITEMS.b + 1.2 * (np.arange(30) == 8)))
+    irtflow(f"{CALIBRATE} --fix bank.csv")
+    assert found() == [("item_misfit", "item9")]
+
+
+@pytest.mark.parametrize("one_population", [False, True])
+def test_an_item_with_dif(one_population, here):
+    harder = Items.of(a=ITEMS.a, b=ITEMS.b + 0.8 * (np.arange(30) == 9))
+    write(np.vstack([chosen(1000, items=harder), chosen(1000, seed=1)]), sex=np.repeat(["f", "m"], 1000))
+    settings = f"--set calibration.reference_group=m --set diagnostics.group_for_dif_only={one_population}"
+    irtflow(f"{CALIBRATE} --group sex {settings}")
+    assert found() == [("large_dif", "item10")]
+    assert "harder for f than for m" in flags()["message"].item()
+    assert table("out/populations.csv")["name"].to_list() == (["all"] if one_population else ["m", "f"])
+    assert Path("out/curve_dif.csv").exists() != one_population
+
+
+def test_tables_count_what_the_file_holds(here):
+    cells = LETTERS[chosen(400)]
+    cells[:40, 0], cells[:100, -2:], cells[40:60, 1] = ".", ".", "*"
+    write(cells)
+    irtflow(f"{CALIBRATE} --set missing.trailing_omits_not_reached=true")
+    statistics = table("out/item_statistics.csv")
+    assert statistics["omitted"].to_list() == [0.1] + [0] * 29
+    assert statistics["not_reached"].to_list() == [0] * 28 + [0.25] * 2
+    assert statistics["proportion_correct"][-1] == pytest.approx(np.mean(cells[100:, -1] == LETTERS[KEY[-1]]))
+    counts = dict(table("out/option_analysis.csv").filter(item="item2").select("option", "n").rows())
+    assert counts == {"invalid": 20} | {letter: np.sum(cells[:, 1] == letter) for letter in "ABCD"}
+
+
+def test_a_long_table_gives_the_statistics_of_the_wide_one(here):
+    write(chosen(300))
+    table("exam.csv").unpivot(index="id", variable_name="item", value_name="response").write_csv("long.csv")
+    irtflow(CALIBRATE)
+    irtflow("calibrate long.csv --key key.csv --model 2pl --out long")
+    wide, long = (table(f"{out}/option_analysis.csv").sort("item", "option") for out in ("out", "long"))
+    assert wide.select("item", "option", "n", "score").equals(long.select("item", "option", "n", "score"))
+
+
+def test_a_rare_written_answer_is_never_shown(here):
+    cells = LETTERS[chosen(300)].astype("U20")
+    cells[:, 0] = np.where(cells[:, 0] == LETTERS[KEY[0]], "paris", "lyon")
+    cells[0, 0] = "ask jane doe"
+    write(cells)
+    table("key.csv").with_columns(key=pl.Series(["paris", *LETTERS[KEY[1:]]])).write_csv("key.csv")
+    irtflow(CALIBRATE)
+    options = table("out/option_analysis.csv").filter(item="item1")
+    assert options.select("option", "score").rows() == [("PARIS", 1), ("LYON", 0), ("invalid", 0)]
+
+
+def test_person_fit_stands_row_for_row_with_the_scores(here):
+    cells = LETTERS[chosen(400)]
+    cells[2, 0] = "?"
+    cells[5] = LETTERS[(KEY + (ITEMS.b < 0)) % 4]
+    write(cells)
+    irtflow(CALIBRATE)
+    fit, scores = table("out/person_fit.csv"), table("out/scores.csv")
+    assert fit["id"].equals(scores["id"])
+    assert fit["lz_star"].is_null().arg_true().to_list() == [2]
+    assert fit["lz_star"].arg_min() == 5
+
+
+def test_a_linked_run_is_on_the_base_scale_throughout(here):
+    write(chosen())
+    irtflow(CALIBRATE.replace("--out out", "--out own"))
+    write_items("base.csv", read_items("own/items.csv").rescale(2, 1))
+    irtflow(
+        f"{CALIBRATE} --set linking.base=base.csv --set scale.theta_cuts=1.5 --set scale.levels=fail,pass"
+    )
+    for file, column in (("items", "b"), ("scores", "theta"), ("observed_points", "theta")):
+        own, linked = (table(f"{out}/{file}.csv")[column].to_numpy() for out in ("own", "out"))
+        np.testing.assert_allclose(linked, 2 * own + 1, atol=1e-3)
+    record = summary("out")
+    assert (record["link"]["screened"]["A"], record["population"]["mean"]) == pytest.approx((2, 1), abs=1e-4)
+    assert "anchors.csv" in record["outputs"]
+    page = Path("out/report.html").read_text("utf-8")
+    assert all(words in page for words in ("Anchor difficulties", "A = 2.000", "pass (1.5)"))
+
+
+def test_checks_that_are_off_or_fail_are_owned_up_to(here, monkeypatch):
+    def refuse(*_):
+        raise InputError("Too many parts.")
+
+    write(chosen(300))
+    irtflow(CALIBRATE)
+    scores = Path("out/scores.csv").read_bytes()
+    monkeypatch.setattr(analysis, "screen", refuse)
+    irtflow(f"{CALIBRATE} --set diagnostics.fit=false")
+    assert ("not_checked", None) in found()
+    assert "Not checked: keys and fit" in Path("out/report.html").read_text("utf-8")
+    assert not Path("out/item_fit.csv").exists()
+    assert Path("out/scores.csv").read_bytes() == scores
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "lowest_proportion=0.99",
+        "moderate_delta=2",
+        "m2_items=500",
+        "largest_rmsd=0",
+        "group_for_dif_only=true",
+    ],
+)
+def test_settings_that_make_no_sense_are_refused(setting, here):
+    write(chosen(50))
+    assert "diagnostics" in irtflow(f"{CALIBRATE} --set diagnostics.{setting}", status=2)
+
+
+def test_a_cause_hides_symptoms_on_its_own_item_only():
+    raised = [
+        ("likely_miskey", "q1"),
+        ("negative_slope", "q1"),
+        ("negative_slope", "q2"),
+        ("set_aside", "q1"),
+    ]
+    kept = without_symptoms([Flag(code, "serious", item, None, None, "") for code, item in raised])
+    assert [(flag.code, flag.item) for flag in kept] == [raised[0], *raised[2:]]
