@@ -30,7 +30,8 @@ def check_scale(items: Items, population: Population) -> None:
     slope = np.quantile(items.stack(lambda f: np.abs(f.model.shift(f.params)).max(axis=1))[items.usable], 0.9)
     if abs(location - population.mean) > _FURTHEST * unit or slope * unit < _FLATTEST:
         raise InputError(
-            f"The items have difficulties about {location:.3g} and slopes up to about {slope:.2g}, so they are "
-            f"not on the scale of abilities with mean {population.mean:.3g} and SD {population.sd:.3g}. "
+            f"The items have difficulties about {location:.3g} and slopes up to about {slope:.2g}, "
+            f"so they are not on the scale of abilities with mean {population.mean:.3g} "
+            f"and SD {population.sd:.3g}. "
             "If they are in the units of a reporting scale, convert them back to theta."
         )

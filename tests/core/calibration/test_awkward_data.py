@@ -90,7 +90,7 @@ def test_a_declared_top_score_that_nobody_reached_can_be_scored_later(ratings):
 
 def test_a_rating_scale_keeps_a_category_that_only_other_items_use(ratings):
     ratings[:, 0] = np.minimum(ratings[:, 0], 2)
-    with pytest.raises(InputError, match="item1 less. Give max_scores"):
+    with pytest.raises(InputError, match=r"item1 less\. Give max_scores"):
         calibrate(ratings, "rating")
     result = calibrate(ratings, "rating", form=Form(max_scores=3))
     steps = np.diff([result.items.columns[f"b{k}"] for k in (1, 2, 3)], axis=0)
