@@ -3,6 +3,7 @@
 import io
 import sys
 
+from irt_pipeline.cli import r_commands as r_commands
 from irt_pipeline.cli import scale_commands as scale_commands
 from irt_pipeline.cli.commands import app
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 Job = Callable[..., "Outcome"]
 
-BAD_INPUT, HELD = 2, 3
+FAILED, BAD_INPUT, HELD = 1, 2, 3
 
 _SET = typer.Option("--set", metavar="KEY=VALUE", help="Any setting, as in scoring.bounds=-4,4. Repeatable.")
 
@@ -57,7 +57,7 @@ def command(app: typer.Typer, *options: Option) -> Callable[[Job], Job]:
         ]
         callback.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         callback.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        app.command(job.__name__, help=job.__doc__)(callback)
+        app.command(job.__name__.replace("_", "-"), help=job.__doc__)(callback)
         return job
 
     return register
@@ -95,6 +95,9 @@ def _run(work: Callable[["Progress"], "Outcome"]) -> None:
     except InputError as error:
         show_error(str(error))
         raise typer.Exit(BAD_INPUT) from None
+    except ChildProcessError as error:
+        show_error(str(error))
+        raise typer.Exit(FAILED) from None
     except OSError as error:
         show_error(f"{error.filename}: {error.strerror}." if error.filename else str(error))
         raise typer.Exit(BAD_INPUT) from None

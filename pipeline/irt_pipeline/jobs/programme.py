@@ -27,6 +27,7 @@ from irt_pipeline.steps.results import (
 )
 from irt_pipeline.steps.sources import calibration_sources, find_exam_files
 from irt_pipeline.steps.store import warehouse_rows
+from irt_pipeline.validation.gate import audited
 
 _HELD = "held"
 
@@ -48,7 +49,7 @@ def run_programme(file: Path, settings: Settings, progress: Progress) -> Outcome
                 headline = "Nothing has changed since this run was published."
                 return Outcome(headline, facts | {"Results": str(programme.results)})
 
-        analysis = analyse(sources, settings, progress)
+        analysis = audited(analyse(sources, settings, progress), progress)
         progress("Writing the results")
         summary = write_results(analysis, outputs.stage, Heading(programme.name, run_id, file.parent))
         passed = analysis.calibration.converged

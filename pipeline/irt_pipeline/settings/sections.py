@@ -20,6 +20,7 @@ from irt_pipeline.settings.diagnostics import DiagnosticsSection
 from irt_pipeline.settings.equating import EquatingSection
 from irt_pipeline.settings.linking import LinkingSection
 from irt_pipeline.settings.scale import ScaleSection
+from irt_pipeline.settings.validation import ValidationSection
 from irt_pipeline.settings.values import (
     Grid,
     Interval,
@@ -226,6 +227,7 @@ class Settings(Section):
     linking: LinkingSection = LinkingSection()
     equating: EquatingSection = EquatingSection()
     scale: ScaleSection | None = None
+    validation: ValidationSection | None = None
     output: OutputSection = OutputSection()
     simulation: SimulationSection = SimulationSection()
     curves: CurvesSection = CurvesSection()

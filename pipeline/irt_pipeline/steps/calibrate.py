@@ -49,7 +49,7 @@ def _estimated(sitting: Sitting, fixed: Items | None, settings: Settings, progre
             random_forms=chosen.random_forms,
         ),
         priors=settings.priors.build(),
-        constraints=_constraints(chosen, fixed, names),
+        constraints=constraints_for(chosen, fixed, names),
         estimation=replace(
             chosen.build(),
             start=read_items(chosen.start) if chosen.start else None,
@@ -67,7 +67,7 @@ def _models(chosen: CalibrationSection, sitting: Sitting) -> list[str]:
     return list(models.values())
 
 
-def _constraints(chosen: CalibrationSection, fixed: Items | None, names: Sequence[str]) -> Constraints:
+def constraints_for(chosen: CalibrationSection, fixed: Items | None, names: Sequence[str]) -> Constraints:
     values: dict[str, dict[str, float]] = {}
     for patterns, held in chosen.values.items():
         for name in _keyed_items(patterns, names, "calibration.values"):

@@ -1,0 +1,1 @@
+"""Validation against R's mirt and ltm: what is claimed, what R finds, and how the two compare."""
