@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
-from benchmarks import fits, operations, peers, whole_jobs, workloads
+from benchmarks import diagnostics, fits, operations, peers, whole_jobs, workloads
 
-PARTS = [*workloads.FITS, "scoring", "operations", "tenfold", "jobs"]
+PARTS = [*workloads.FITS, "scoring", "operations", "diagnostics", "tenfold", "jobs"]
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -40,6 +40,7 @@ def main() -> None:
     compared = {
         "scoring": operations.scoring(given.seed, given.threads, given.limit),
         "operations": operations.beside_fits(given.seed, given.threads),
+        "diagnostics": diagnostics.rows(given.seed, given.threads, given.rscript),
         "tenfold": operations.tenfold(given.seed, given.threads),
     }
     if chosen := [rows for part, rows in compared.items() if part in parts]:

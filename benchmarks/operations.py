@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import irt_core
 from benchmarks.fits import fit, median_seconds
@@ -9,19 +10,19 @@ from benchmarks.peers import pypi_mirt
 from benchmarks.workloads import FITS
 
 
-def _row(task: str, seconds: float, yardstick: str, other: float) -> list[str]:
+def row(task: str, seconds: float, yardstick: str, other: float) -> list[str]:
     return [task, f"{seconds:.3f}", yardstick, f"{other:.3f}", f"{seconds / other:.2f}"]
 
 
 def scoring(seed: int, threads: int, limit: float) -> Iterator[list[str]]:
+    options = irt_core.Scoring(threads=threads)
     for name in ("dense-2pl", "dense-3pl"):
         workload = FITS[name]
         responses, items = workload.simulate(seed), workload.true_items(seed)
         for method in ("eap", "wle"):
-            options = irt_core.Scoring(threads=threads)
-            own = median_seconds(lambda: irt_core.score(responses, items, method, options), runs=11)  # noqa: B023
+            own = median_seconds(partial(irt_core.score, responses, items, method, options), runs=11)
             theirs = pypi_mirt(method).time(responses, workload.model, threads, limit).seconds
-            yield _row(f"{method.upper()}, {name}", own, "PyPI mirt", theirs)
+            yield row(f"{method.upper()}, {name}", own, "PyPI mirt", theirs)
 
 
 def beside_fits(seed: int, threads: int) -> Iterator[list[str]]:
@@ -30,7 +31,7 @@ def beside_fits(seed: int, threads: int) -> Iterator[list[str]]:
     dense_fit = median_seconds(lambda: fit(dense, "3pl", threads))
     fits = [fit(dense, "3pl", threads) for _ in range(5)]
     errors = median_seconds(lambda: fits.pop().standard_errors())
-    yield _row("Standard errors, dense-3pl", errors, "its fit", dense_fit)
+    yield row("Standard errors, dense-3pl", errors, "its fit", dense_fit)
 
     base, other = (irt_core.random_items("3pl", 200, seed=seed + form) for form in range(2))
     moved = base.rescale(1.2, 0.3)
@@ -40,7 +41,7 @@ def beside_fits(seed: int, threads: int) -> Iterator[list[str]]:
         "Equate two 200-item forms, observed score": lambda: irt_core.equate(other, base, "observed_score"),
     }
     for task, work in tasks.items():
-        yield _row(task, median_seconds(work), "the small fit", small_fit)
+        yield row(task, median_seconds(work), "the small fit", small_fit)
 
 
 def tenfold(seed: int, threads: int) -> Iterator[list[str]]:
@@ -49,5 +50,5 @@ def tenfold(seed: int, threads: int) -> Iterator[list[str]]:
         times = []
         for workload in (replace(usual, examinees=10 * usual.examinees), usual):
             responses = workload.simulate(seed)
-            times.append(median_seconds(lambda: fit(responses, usual.model, threads), runs=3))  # noqa: B023
-        yield _row(f"Fit, {name} with ten times the examinees", times[0], "the usual size", times[1])
+            times.append(median_seconds(partial(fit, responses, usual.model, threads), runs=3))
+        yield row(f"Fit, {name} with ten times the examinees", times[0], "the usual size", times[1])

@@ -38,12 +38,17 @@ def _measure(job: str, command: list[str], folder: Path) -> list[str]:
     return [job, f"{seconds:.1f}", f"{usage.ru_maxrss / (2**20 if sys.platform == 'darwin' else 2**10):.0f}"]
 
 
+def write_exam(workload: Workload, shape: str, seed: int, folder: Path) -> None:
+    sizes = ["--examinees", workload.examinees, "--length", workload.items, "--seed", seed]
+    design = ["--model", workload.model, *(["--answered", workload.each] if workload.each else [])]
+    simulation = [IRTFLOW, "simulate", "--out", ".", "--shape", shape, *map(str, sizes + design)]
+    subprocess.run(simulation, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+
+
 def _exam_jobs(name: str, workload: Workload, seed: int) -> Iterator[list[str]]:
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        sizes = ["--examinees", str(workload.examinees), "--length", str(workload.items), "--seed", str(seed)]
-        simulation = [IRTFLOW, "simulate", "--out", ".", "--shape", "fixed", *sizes]
-        subprocess.run(simulation, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+        write_exam(workload, "fixed", seed, folder)
         (folder / "programme.toml").write_text(PROGRAMME)
         reading = ["responses.dat", "--layout", "responses.layout.toml", "--key", "responses.key.txt"]
         for command in (

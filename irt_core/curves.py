@@ -140,6 +140,16 @@ def add_items(distribution: Floats, tables: Iterable[Floats]) -> Floats:
     return distribution
 
 
+def leaving_each_out(outside: Floats, tables: Sequence[Floats]) -> Iterator[Floats]:
+    """For each item in turn, the score distribution of all others. Halving takes n log n steps, not n^2."""
+    if len(tables) == 1:
+        yield outside
+        return
+    first, second = tables[: len(tables) // 2], tables[len(tables) // 2 :]
+    yield from leaving_each_out(add_items(outside, second), first)
+    yield from leaving_each_out(add_items(outside, first), second)
+
+
 def score_distribution(
     items: Items, population: Population | None = None, quadrature: Quadrature | None = None
 ) -> Floats:

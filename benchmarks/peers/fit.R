@@ -1,8 +1,9 @@
-# Times an R package. Arguments: data file, items, model, package, result file.
+# Times an R package. Arguments: data file, items, model, the package or "diagnostics", result file.
 arguments <- commandArgs(trailingOnly = TRUE)
 n_items <- as.integer(arguments[2])
 model <- arguments[3]
-package <- arguments[4]
+task <- arguments[4]
+package <- if (task == "diagnostics") "mirt" else task
 suppressMessages(library(package, character.only = TRUE))
 
 scores <- readBin(arguments[1], "integer", n = file.size(arguments[1]), size = 1)
@@ -35,6 +36,15 @@ read_dexterMML <- function(fit) {
   cbind(a, -a * b * col(b))
 }
 
-seconds <- system.time(fit <- get(paste0("fit_", package))())[["elapsed"]]
+if (task == "diagnostics") {
+  fit <- mirt(X, 1, toupper(model), verbose = FALSE, technical = list(NCYCLES = 10, message = FALSE, warn = FALSE))
+  seconds <- system.time({
+    itemfit(fit)
+    personfit(fit)
+    residuals(fit, type = "Q3", verbose = FALSE)
+  })[["elapsed"]]
+} else {
+  seconds <- system.time(fit <- get(paste0("fit_", package))())[["elapsed"]]
+}
 parameters <- unname(get(paste0("read_", package))(fit))
 jsonlite::write_json(list(seconds = seconds, parameters = parameters), arguments[5], digits = NA, auto_unbox = TRUE)

@@ -1,12 +1,12 @@
 """Derivatives of a form's scores in its item parameters, in the order of `parameter_labels`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from irt_core.arrays import Floats
-from irt_core.curves import add_items, category_probabilities, highest_score
+from irt_core.curves import add_items, category_probabilities, highest_score, leaving_each_out
 from irt_core.items import Items
 
 
@@ -32,7 +32,7 @@ def distribution_derivatives(items: Items, theta: Floats, weights: Floats) -> tu
     """
     size = highest_score(items) + 1
     by_parameter, by_theta = [], np.zeros((size, len(theta)))
-    others = _leaving_each_out(np.ones((1, len(theta))), category_probabilities(items, theta))
+    others = leaving_each_out(np.ones((1, len(theta))), category_probabilities(items, theta))
     for change, rest in zip(_probability_derivatives(items, theta), others, strict=True):
         columns = np.zeros((size, len(change) - 1))
         for score in range(change.shape[1]):
@@ -40,16 +40,6 @@ def distribution_derivatives(items: Items, theta: Floats, weights: Floats) -> tu
         by_parameter.append(columns)
         by_theta += add_items(rest, [change[-1]])
     return np.hstack(by_parameter), by_theta
-
-
-def _leaving_each_out(outside: Floats, tables: Sequence[Floats]) -> Iterator[Floats]:
-    """For each item in turn, the score distribution of all others. Halving takes n log n steps, not n^2."""
-    if len(tables) == 1:
-        yield outside
-        return
-    first, second = tables[: len(tables) // 2], tables[len(tables) // 2 :]
-    yield from _leaving_each_out(add_items(outside, second), first)
-    yield from _leaving_each_out(add_items(outside, first), second)
 
 
 def _probability_derivatives(items: Items, theta: Floats) -> Iterator[Floats]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from irt_core.arrays import Floats
-from irt_core.equating.derivatives import _leaving_each_out
+from irt_core.curves import leaving_each_out
 from irt_core.fit.evidence import Evidence
 from irt_core.fit.forms import FormMargins
 from irt_core.fit.numerics import chi_square_columns, ratio
@@ -19,7 +19,7 @@ def s_x2(evidence: Evidence, forms: Sequence[FormMargins], n_parameters: Floats)
     for form in forms:
         # Each group's examinees at a summed score, per unit of that score's probability there.
         weights = ratio(form.totals, priors @ form.distribution.T, 0).T @ priors
-        others = _leaving_each_out(np.ones((1, len(evidence.nodes))), form.probabilities)
+        others = leaving_each_out(np.ones((1, len(evidence.nodes))), form.probabilities)
         for item, counts, own, rest in zip(form.items, form.counts, form.probabilities, others, strict=True):
             table = np.zeros((2, len(counts), len(own)))
             table[0] = counts[:, : len(own)]
