@@ -3,7 +3,7 @@
 Items that were set aside count for nothing. Summed scores are in the items' own categories, 0 to K - 1.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
