@@ -130,6 +130,26 @@ def test_a_form_that_reorders_the_options_has_its_own_key_checked(here):
     assert f"on form Y. The key is probably {LETTERS[(KEY[3] + 1) % 4]}" in flags()["message"][0]
 
 
+def test_files_whose_keys_cannot_be_checked_are_named(here):
+    write(chosen(), "main.exam.csv")
+    write(chosen(5, seed=1), "late.exam.csv")
+    write(np.random.default_rng(0).integers(4, size=(200, 30)), "noise.exam.csv")
+    run()
+    unchecked = dict(table("out/flags.csv").filter(code="key_unchecked").select("severity", "message").rows())
+    assert "in noise.exam.csv" in unchecked["serious"]
+    assert "in late.exam.csv" in unchecked["note"]
+
+
+def test_blank_papers_matter_only_while_they_count(here):
+    cells = LETTERS[chosen(500)]
+    cells[:10], cells[10], cells[11] = ".", LETTERS[(KEY + 1) % 4], ""
+    write(cells)
+    irtflow(CALIBRATE)
+    assert flags().filter(code="blank_papers")["value"].item() == 10 / 500
+    irtflow(f"{CALIBRATE} --set missing.trailing_omits_not_reached=true")
+    assert ("blank_papers", None) not in found()
+
+
 def test_a_dependent_pair(here):
     options = chosen()
     options[:1200, 20] = (options[:1200, 4] - KEY[4] + KEY[20]) % 4
@@ -225,7 +245,7 @@ def test_a_linked_run_is_on_the_base_scale_throughout(here):
     assert (record["link"]["screened"]["A"], record["population"]["mean"]) == pytest.approx((2, 1), abs=1e-4)
     assert "anchors.csv" in record["outputs"]
     page = Path("out/report.html").read_text("utf-8")
-    assert all(words in page for words in ("Anchor difficulties", "A = 2.000", "pass (1.5)"))
+    assert all(words in page for words in ("Anchor difficulties", "A = 2.000", "pass from 1.5"))
 
 
 def test_checks_that_are_off_or_fail_are_owned_up_to(here, monkeypatch):

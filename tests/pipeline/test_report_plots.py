@@ -10,7 +10,7 @@ import pytest
 from irt_core import MODELS, Items, Population, Scores, link, random_items, total_information, true_score
 from irt_pipeline.report.anchor_plots import anchor_plots
 from irt_pipeline.report.item_plots import category_curves, item_curves, option_curves
-from irt_pipeline.report.plots import FormPlots, ability_axis, group_densities
+from irt_pipeline.report.plots import Cut, FormPlots, ability_axis, group_densities
 from tests.pipeline.browser import chromium
 
 
@@ -172,11 +172,11 @@ def test_option_curves_carry_their_options_and_skip_an_empty_score_group(read):
 
 def test_cuts_are_marked_where_they_lie(read):
     items = random_items("2pl", 20)
-    plots = FormPlots(items, cuts={"Pass": 0.7, "Out of sight": 9})
+    plots = FormPlots(items, cuts=[Cut("Pass", 570, 0.7), Cut("Out of sight", 1400, 9)])
     for chart in (plots.information(), plots.standard_error(), plots.score_distribution(scores_of([0], [1]))):
         plot = read(chart)
         ((x, *_),) = plot.points("path[@class='rule']", "d")
-        assert (plot.x(x), plot.labels) == (pytest.approx(0.7, abs=0.005), ["Pass"])
+        assert (plot.x(x), plot.labels) == (pytest.approx(0.7, abs=0.005), ["570"])
     assert plots.errors_at_cuts() == pytest.approx(total_information(items, [0.7, 9]) ** -0.5)
 
 

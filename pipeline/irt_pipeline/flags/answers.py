@@ -45,8 +45,9 @@ def key_flags(
         yield _key_flag(row, limits)
     for (kind, reason), parts in unchecked.filter(~misread).group_by("scope", "reason", maintain_order=True):
         where = _SCOPES[kind][1].format(listed(parts["part"]))
-        # Where nothing correlates, the whole key or layout may be wrong; a small batch is merely unknown.
-        severity: Severity = "note" if "too few" in reason else "serious" if kind == "batch" else "warning"
+        # A file in which nothing correlates, where elsewhere it does, has probably the wrong key throughout.
+        alone = kind == "batch" and "all" not in unchecked["scope"]
+        severity: Severity = "note" if "too few" in reason else "serious" if alone else "warning"
         message = f"The key could not be checked{where}: {reason}. Confirm the key and the layout by hand."
         yield Flag("key_unchecked", severity, None, None, None, message)
 
@@ -71,11 +72,20 @@ def _key_flag(row: _Row, limits: DiagnosticsSection) -> Flag:
         value, threshold = row["drop"], limits.key_drop
         finding = f"It is far harder{where} than elsewhere, in log odds, and does not discriminate there."
     remedy = f"The key is probably {rival}: check it" if rival else "Check the key or the order of the scores"
-    # A key that does not work is only doubtful, unless another option does the key's job.
-    certain = row["verdict"] == "miskeyed" or rival
+    # A key that merely fails to work is serious if, over all examinees, another option does its job.
+    certain = row["verdict"] == "miskeyed" or (rival and row["scope"] == "all")
     code = ("likely_miskey" if certain else "doubtful_key") + suffix
     message = f"{finding} {remedy}, and calibrate again."
     return Flag(code, "serious" if certain else "warning", row["item"], value, threshold, message)
+
+
+def blank_flags(share: float, limits: DiagnosticsSection) -> Iterator[Flag]:
+    if share > limits.most_blank_papers:
+        message = (
+            "This share of the papers is blank, and counts as answered, which distorts slopes and guessing. "
+            "Remove absentees, or set missing.trailing_omits_not_reached."
+        )
+        yield Flag("blank_papers", "warning", None, share, limits.most_blank_papers, message)
 
 
 def dif_flags(dif: pl.DataFrame, limits: DiagnosticsSection) -> Iterator[Flag]:

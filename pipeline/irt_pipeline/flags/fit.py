@@ -36,8 +36,7 @@ def _misfit_flags(items: fit.ItemFit, limit: float) -> Iterator[Flag]:
 def _dependence_flags(pairs: fit.ItemPairs, limit: float) -> Iterator[Flag]:
     for j in np.flatnonzero((pairs.q3 > limit) & (pairs.lower > 0)):
         message = (
-            f"Its residuals correlate with those of {pairs.first[j]} (Q3). Score the two as one item, "
-            "or keep them off the same form."
+            f"It depends on {pairs.first[j]} (Q3). Score the two as one, or keep them on different forms."
         )
         yield Flag("local_dependence", "warning", str(pairs.second[j]), float(pairs.q3[j]), limit, message)
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from irt_core import Calibration, Items, Scores, StandardErrors
 from irt_core.linking import Link
-from irt_core.reporting import ReportingScale
+from irt_core.reporting import ReportedScores
 from irt_pipeline.diagnostics import Diagnostics
 from irt_pipeline.flags import Flag
 
@@ -44,8 +44,8 @@ class ReportContent:
     # The metric in which slopes are shown. The calibration itself always has D = 1.
     D: float = 1.0
     diagnostics: Diagnostics = field(default_factory=Diagnostics)
-    # Its cuts are marked on the plots.
-    scale: ReportingScale | None = None
+    # The cuts of their scale are marked on the plots.
+    reported: ReportedScores | None = None
     anchors: Anchors | None = None
     # Those of linking and equating, by file name.
     tables: Mapping[str, pl.DataFrame] = field(default_factory=dict)

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from irt_core.arrays import Floats
-from irt_core.reporting import ReportingScale
+from irt_core.reporting import ReportedScores
 from irt_pipeline.report.anchor_plots import anchor_plots
 from irt_pipeline.report.chart import STYLES, Chart
 from irt_pipeline.report.content import ReportContent
-from irt_pipeline.report.plots import FormPlots, ability_axis, group_densities
+from irt_pipeline.report.plots import Cut, FormPlots, ability_axis, group_densities
 from irt_pipeline.report.wording import counted
 
 # Examinees who answer less than this share of the items, on average, did not take one common test.
@@ -24,7 +24,7 @@ class Figure(NamedTuple):
 def form_figures(content: ReportContent) -> list[Figure]:
     items, scores = content.calibration.items, content.scores
     exposure = _exposure(content)
-    plots = FormPlots(items, ability_axis(content.calibration.groups), exposure, _cuts(content.scale))
+    plots = FormPlots(items, ability_axis(content.calibration.groups), exposure, _cuts(content.reported))
     usable = counted(int(items.usable.sum()), "item")
     if exposure is None:
         form = f"For someone who answers all {usable} with estimates."
@@ -33,22 +33,27 @@ def form_figures(content: ReportContent) -> list[Figure]:
     error = "The line is 1 / √information."
     if scores:
         error += f" Dots are the mean errors of the {scores.method.upper()} scores."
+    cuts = ""
     if plots.cuts:
-        at_cuts = zip(plots.cuts, plots.errors_at_cuts(), strict=True)
-        error += f" The line at each cut: {'; '.join(f'{cut}, {se:.2f}' for cut, se in at_cuts)}."
+        cuts = f" Cut scores: {', '.join(f'{cut.level} from {cut.score:g}' for cut in plots.cuts)}."
+        error += f" The line at the cuts, in θ: {', '.join(f'{se:.2f}' for se in plots.errors_at_cuts())}."
     total = form
     if items.collapse:
         total += " Merged scores count as their category."
     if any("a" not in family.model.columns for family in items.families):
         total += " Nominal categories count as their numbers."
     figures = [
-        Figure(plots.information(), form),
+        Figure(plots.information(), form + cuts),
         Figure(plots.standard_error(scores), error),
         Figure(plots.characteristic_curve(), total),
     ]
     if scores:
-        mapped = "Each item stands at its b; name.2 is a second threshold. Point at a dot for its name."
-        figures.append(Figure(plots.score_distribution(scores), _score_caption(content, scores.theta)))
+        mapped = (
+            "Each item stands in the row of its b, or in the last; name.2 is a second threshold. "
+            "Where the names do not fit, point at a dot to see one."
+        )
+        scored = _score_caption(content, scores.theta) + _level_shares(content.reported)
+        figures.append(Figure(plots.score_distribution(scores), scored))
         figures.append(Figure(plots.wright_map(scores), mapped))
     return figures
 
@@ -73,12 +78,18 @@ def group_figure(content: ReportContent) -> Figure | None:
     )
 
 
-def _cuts(scale: ReportingScale | None) -> dict[str, float]:
-    """Each cut under the level that begins there, and its reported score."""
-    if scale is None or scale.levels is None:
-        return {}
-    cuts = zip(scale.levels.names[1:], scale.cuts.tolist(), scale.theta_cuts.tolist(), strict=True)
-    return {f"{level} ({score:g})": theta for level, score, theta in cuts}
+def _cuts(reported: ReportedScores | None) -> list[Cut]:
+    if reported is None:
+        return []
+    scale = reported.scale
+    return list(map(Cut, reported.level_names[1:], scale.cuts.tolist(), scale.theta_cuts.tolist()))
+
+
+def _level_shares(reported: ReportedScores | None) -> str:
+    if reported is None or not (levels := reported.level_codes[reported.level_codes >= 0]).size:
+        return ""
+    shares = np.bincount(levels, minlength=len(reported.level_names)) / levels.size
+    return f" {', '.join(map('{} {:.1%}'.format, reported.level_names, shares))}."
 
 
 def _exposure(content: ReportContent) -> Floats | None:

@@ -1,9 +1,10 @@
 """Plots of a whole test and its examinees. The report embeds these charts, and a notebook displays them."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from math import ceil, floor
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,14 +31,21 @@ def ability_axis(groups: Sequence[Population]) -> Axis:
     return Axis(ABILITY.label, low, high)
 
 
+class Cut(NamedTuple):
+    """The reported score, and the ability, at which a level begins."""
+
+    level: str
+    score: float
+    theta: float
+
+
 @dataclass(frozen=True, eq=False)
 class FormPlots:
     items: Items
     ability: Axis = ABILITY
     # The share of examinees who get each item, by default all.
     exposure: Floats | None = None
-    # The ability at each cut score, by its label.
-    cuts: Mapping[str, float] = field(default_factory=dict)
+    cuts: Sequence[Cut] = ()
 
     def information(self) -> Chart:
         axis = Axis.up_to("Information", self._information.max())
@@ -87,7 +95,7 @@ class FormPlots:
             items = Dots((places + 1) * _MAP_RATIO / max(longest + 1, 70), y, names=names)
         sides = Axis("Examinees (left) and item difficulties (right)", -1, _MAP_RATIO, ((0, ""),))
         examinees = Bars(edges, -0.95 * counts / max(counts.max(), 1), "y")
-        cuts = Rules(self._rules.at, self._rules.labels, "y")
+        cuts = Rules(self._rules.at, [f"{cut.level}, from {cut.score:g}" for cut in self.cuts], "y")
         return Chart("Wright map", Frame(sides, axis, *_MAP_SIZE), [examinees, cuts, items])
 
     @cached_property
@@ -104,7 +112,7 @@ class FormPlots:
 
     @cached_property
     def _rules(self) -> Rules:
-        return Rules(list(self.cuts.values()), list(self.cuts))
+        return Rules([cut.theta for cut in self.cuts], [f"{cut.score:g}" for cut in self.cuts])
 
     def _chart(self, title: str, axis: Axis, values: Floats, *more: Dots) -> Chart:
         return Chart(title, Frame(self.ability, axis), [Lines(self._theta, values[None]), *more, self._rules])

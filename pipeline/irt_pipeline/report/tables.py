@@ -74,10 +74,11 @@ _LAYOUTS = {
         rank=(pl.col("status") != "kept", pl.col("displacement").abs()),
     ),
     "classification": _Layout(
-        "Classification by raw score",
-        "Lee's indices.",
-        {"form": "Form", "cut": "Cut", "raw_cut": "Raw score"}
+        "Classification at the cuts",
+        "The method lee describes scoring by raw score, and rudner by response pattern.",
+        {"form": "Form", "method": "Method", "cut": "Cut", "raw_cut": "Raw score"}
         | {"accuracy": "Accuracy", "consistency": "Consistency", "kappa": "Kappa"},
+        most_rows=16,
     ),
 }
 # With the decimal places of each. A statistic that is not here is in model_fit.csv only.

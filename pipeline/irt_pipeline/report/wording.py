@@ -20,9 +20,13 @@ def cell(value: object) -> str:
     return f"{value:,}" if isinstance(value, int) else str(value)
 
 
-def evidence(value: float) -> str:
-    """A flag's value or threshold, which may be a count, a slope or a tiny distance."""
-    return f"{value:z,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:z.3g}"
+def evidence(value: float, beside: float | None = None) -> str:
+    """A flag's value or threshold, which may be a count, a slope or a tiny distance.
+
+    It gets more digits where it would look equal to the number `beside` it.
+    """
+    digits = 5 if beside is not None and f"{value:.3g}" == f"{beside:.3g}" else 3
+    return f"{value:z,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:z.{digits}g}"
 
 
 def counted(count: int, noun: str) -> str:

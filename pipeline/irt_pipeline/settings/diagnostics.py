@@ -24,6 +24,7 @@ class DiagnosticsSection(Buildable):
     highest_proportion: _Share = 0.96
     lowest_item_rest: float = Field(default=0.2, ge=-1, le=1)
     lowest_alpha: _Share = 0.8
+    most_blank_papers: _Share = 0.005
 
     rival_correlation: _Share = KeyRules.rival_correlation
     rival_lead: _Share = KeyRules.rival_lead

@@ -17,7 +17,6 @@ from irt_pipeline.diagnostics import DIAGNOSTIC_FILES
 from irt_pipeline.flags import flags_frame
 from irt_pipeline.report import Anchors, ReportContent, write_report
 from irt_pipeline.settings import Settings
-from irt_pipeline.settings.scale import reporting_scale
 from irt_pipeline.steps.analysis import Analysis
 from irt_pipeline.steps.item_file import COVARIANCE, ITEMS
 from irt_pipeline.steps.item_file import SUMMARY as SUMMARY
@@ -91,8 +90,7 @@ def report_content(analysis: Analysis, heading: Heading) -> ReportContent:
         inputs={source.name: source.sha256 for source in analysis.sources},
         D=analysis.settings.output.D,
         diagnostics=analysis.diagnostics,
-        # An unconverged calibration was not linked, so the cuts would be on another scale.
-        scale=reporting_scale(analysis.settings.scale) if sheet else None,
+        reported=sheet.reported if sheet else None,
         anchors=Anchors(linked.link, linked.base) if linked and linked.link and linked.base else None,
         tables=linked.tables if linked else {},
     )

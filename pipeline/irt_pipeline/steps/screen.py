@@ -2,13 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 import polars as pl
 
 from irt_core import classical
-from irt_core.classical import INVALID, NOT_REACHED, OMITTED, KeyRules
+from irt_core.classical import INVALID, NOT_REACHED, OMITTED, Answers, KeyRules
 from irt_pipeline.diagnostics import Diagnostics, frame
 from irt_pipeline.flags import Flag
-from irt_pipeline.flags.answers import alignment_flags, alpha_flags, dif_flags, item_flags, key_flags
+from irt_pipeline.flags.answers import (
+    alignment_flags,
+    alpha_flags,
+    blank_flags,
+    dif_flags,
+    item_flags,
+    key_flags,
+)
 from irt_pipeline.steps.answers import Options, Paper, answers_of, papers_of
 from irt_pipeline.steps.ingest import Sitting
 from irt_pipeline.steps.progress import Progress
@@ -37,6 +45,7 @@ def screen(sitting: Sitting, progress: Progress) -> Diagnostics:
         *alignment_flags(shifts),
         *key_flags(suspects, frame(check.unchecked), misread, limits),
         *(dif_flags(dif, limits) if dif is not None else ()),
+        *blank_flags(0 if sitting.settings.missing.omitted == "left_out" else _blank_share(answers), limits),
         *alpha_flags(forms, limits),
         *item_flags(statistics, limits),
     ]
@@ -52,6 +61,15 @@ def screen(sitting: Sitting, progress: Progress) -> Diagnostics:
         key_check=suspects,
         score_dif=dif,
     )
+
+
+def _blank_share(answers: Answers) -> float:
+    """The weighted share of examinees who omitted every item that they were presented."""
+    if not len(rows := np.flatnonzero(answers.totals == 0)):
+        return 0.0
+    papers, weights = answers.cells.responses.take(rows).to_sparse(), answers.examinees.weights
+    omits = np.diff(np.concatenate([[0], np.cumsum(papers.scores == OMITTED)])[papers.starts])
+    return float(weights[rows] @ ((omits > 0) & (omits == papers.answered)) / weights.sum())
 
 
 def _shifts(shifts: pl.DataFrame, sitting: Sitting) -> pl.DataFrame:

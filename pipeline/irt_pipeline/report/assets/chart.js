@@ -110,12 +110,14 @@ const drawChart = (() => {
       });
     },
     rules({ frame, area, label, x, y, left, right, top, bottom }, { at, labels, across }) {
+      let row = 0;
       at.forEach((place, k) => {
         if (place < 0 || place > frame.steps) return;
         const d = across === "x" ? `M${x(place)} ${top}V${bottom}` : `M${left} ${y(place)}H${right}`;
         add(area, "path", { class: "rule", d, stroke: ink, "stroke-dasharray": "4 3" });
-        // Along the rule, so that close cuts do not write over one another.
-        const where = across === "x" ? { transform: "rotate(-90)", x: -top, y: x(place) + 12, "text-anchor": "end" } : { x: left + 4, y: y(place) - 4 };
+        // A label that would write over the last one steps down.
+        row = k && x(place) - x(at[k - 1]) < 7 * labels[k].length ? row + 1 : 0;
+        const where = across === "x" ? { x: x(place), y: top - 5 + row * labelGap, "text-anchor": "middle" } : { x: right, y: y(place) - 4, "text-anchor": "end" };
         label(labels[k], { ...where, fill: ink, "font-size": 11 });
       });
     },
