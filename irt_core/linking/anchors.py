@@ -123,7 +123,8 @@ def match_anchors(base: Estimates, new: Estimates, linking: Linking) -> Anchors:
         )
         raise InputError(
             f"Anchors differ in model or number of categories between {base.name} and {new.name}: {details}. "
-            "Calibrate them alike in both forms, or exclude them from the link."
+            "Calibrate them alike in both forms, or exclude them from the link. Items typed by hand may "
+            "only need their model named."
         )
     left_out = {name: faults[name] for name in common if name in faults}
     return Anchors((base, new), base.items.select(names), new.items.select(names), left_out)

@@ -36,6 +36,16 @@ def doubts(pair: Pair, screened: Screened, screening: Screening) -> Iterator[str
             f"The anchors lie about {middle:.3g} on the base scale, far from the linking population "
             f"(mean {population.mean:g}, SD {population.sd:g}). Give a population on the base scale."
         )
+    slopes = np.concatenate([landmarks.slopes for landmarks in anchors.landmarks])
+    if (
+        anchors.fixed_slope is None
+        and np.allclose(slopes, slopes[0])
+        and not np.isclose(drift.constants.A, 1)
+    ):
+        yield (
+            f"Every anchor has the same slope in both forms, yet A is {drift.constants.A:.3g}. If these are "
+            "Rasch items, give their model as rasch or pcm, so that the scale is only shifted."
+        )
     unordered = anchors.base.stack(lambda family: family.model.roles.count("slope") > 1) > 0
     if pair.linking.method == "stocking_lord" and (unordered := unordered & drift.kept).any():
         yield (

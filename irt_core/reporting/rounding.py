@@ -9,10 +9,14 @@ from irt_core.arrays import Floats
 
 # A value within this share of a step of a half is that half: 1.005 is stored as 1.00499999999999989.
 _SLACK = 1e-9
+_DECIMALS = 10
 
 
-def round_half_up(values: ArrayLike, step: float) -> Floats:
+def round_half_up(values: ArrayLike, step: float | None) -> Floats:
     """The nearest multiple of `step`. A half goes to the higher one, so -2.5 becomes -2."""
+    if step is None:
+        # Unrounded, 660 must still reach a cut of 660 where the arithmetic left 659.9999999999999.
+        return np.asarray(np.round(np.asarray(values, dtype=float), _DECIMALS) + 0.0)
     return _multiple(np.floor(np.asarray(values, dtype=float) / step + (0.5 + _SLACK)), step)
 
 

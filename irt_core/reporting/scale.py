@@ -125,8 +125,7 @@ class ReportingScale:
         )
 
     def _rounded(self, theta: Floats) -> Floats:
-        exact = self.line.apply(theta)
-        return exact if self.step is None else round_half_up(exact, self.step)
+        return round_half_up(self.line.apply(theta), self.step)
 
     def _unattempted(self, theta: Floats, answered: ArrayLike | None) -> tuple[Bools, Bools]:
         """Who gets the blank paper's score, and who answered too little to be measured."""

@@ -135,6 +135,24 @@ def test_a_table_of_one_year_is_the_base_of_the_next():
     assert "theta" not in table("out/raw_to_scale.csv")
 
 
+def test_a_score_of_the_base_table_that_equals_a_cut_reaches_it_without_rounding():
+    scores = 520 + 7 * np.arange(21)
+    pl.DataFrame({"raw": range(21), "scale_score": scores}).write_csv("base.csv")
+    cuts = ",".join(map(str, scores[1:]))
+    irtflow(f"{ITEMS} --base-table base.csv --scale 85.8,2508.2 --cuts {cuts}")
+    levels = [f"Level {number}" for number in range(1, 22)]
+    assert table("out/base_raw_to_scale.csv")["level"].to_list() == levels
+    assert column("level")[-1] == levels[-1]
+
+
+def test_forms_that_were_never_put_on_one_scale_are_not_taken_so_in_silence():
+    assert "neither linked" in irtflow(f"{ITEMS} --same-scale")
+    irtflow("link --base mid/items.csv --new new/items.csv --out linked")
+    irtflow("calibrate new.csv --model 2pl --fix mid/items.csv --out fixed")
+    for folder in ("linked/", "fixed/"):
+        assert "neither linked" not in irtflow(f"{ITEMS.replace('new/', folder)} --same-scale")
+
+
 def test_scores_that_nobody_got_have_no_error():
     totals("mid").write_csv("mid-totals.csv")
     totals("new").filter(pl.col("total") > 2).write_csv("new-totals.csv")
@@ -150,6 +168,8 @@ def test_scores_that_nobody_got_have_no_error():
         ("equate --base new.csv --new new.csv --out out --method tucker", "--anchors"),
         ("equate --base old/items.csv --new old/items.csv --out out", "--base-items"),
         (f"{ITEMS} --bootstrap 100", "classical methods"),
+        (f"{ITEMS} --set scale.lowest=200 --set scale.highest=800", "where nobody is"),
+        (f"{TOTALS.replace('mid-', 'new-')} --method mean", "a file of its own"),
         (f"{ITEMS} --method kernel", "Choose from"),
         (f"{ITEMS} --base-table short.csv", "runs to 1"),
         (f"{RESPONSES} --method mean --scale 100,500", "--base-table"),

@@ -92,5 +92,14 @@ def test_impact_equals_scoring_twice(flag, old, new):
     assert found["changed_level"] == (after["level"] != before["level"]).sum() > 0
 
 
+def test_impact_says_when_the_priors_differ_too():
+    Path("base.csv").write_text("item,a,b\nx,1.5,0\ny,1.5,1\nz,1.5,2\n")
+    irtflow("link --base base.csv --new items.csv --out linked")
+    command = f"{IMPACT} --new-items linked/items.csv"
+    assert "different priors" in irtflow(command)
+    for flags in ("--prior normal(0,1)", "--method ml"):
+        assert "different priors" not in irtflow(f"{command} {flags}")
+
+
 def test_impact_needs_a_change():
     assert "nothing to compare" in irtflow(IMPACT, status=2)

@@ -101,7 +101,7 @@ def _base_table(found: Equating, settings: Settings) -> ConversionTable | None:
     scale, (unrounded, reported) = reporting_scale(settings.scale), read_conversion(path)
     table = ConversionTable.of(scale.line.ability(unrounded), scale)
     # A table with unrounded scores shows what rules it was made under, and the new form must follow them.
-    if not np.array_equal(unrounded, reported):
+    if not np.allclose(unrounded, reported, rtol=0):
         for raw in np.flatnonzero(~np.isclose(table.rows.score, reported))[:1]:
             raise InputError(
                 f"{path} reports a raw score of {raw} as {reported[raw]:g}, but these settings would report "

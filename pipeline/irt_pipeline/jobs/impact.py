@@ -8,7 +8,7 @@ import polars as pl
 from irt_adapters.tables import write_table
 from irt_core import InputError
 from irt_core.reporting import Impact, ReportedScores, impact
-from irt_pipeline.flags import most_serious_first
+from irt_pipeline.flags import Flag, most_serious_first
 from irt_pipeline.jobs.outcome import Outcome, reading_facts
 from irt_pipeline.settings import Settings
 from irt_pipeline.settings.scale import ScaleSection
@@ -16,6 +16,7 @@ from irt_pipeline.steps.ingest import ingest
 from irt_pipeline.steps.item_file import ItemFile
 from irt_pipeline.steps.link import new_file
 from irt_pipeline.steps.outputs import staging
+from irt_pipeline.steps.populations import describe
 from irt_pipeline.steps.progress import Progress
 from irt_pipeline.steps.record import FLAGS, write_record
 from irt_pipeline.steps.reported import scale_columns
@@ -58,14 +59,22 @@ def compare_scorings(
     sources = fingerprint([responses], reading_files(settings) | others)
     with staging(out, (_CHANGES, FLAGS, _RECORD), (source.path for source in sources)) as outputs:
         sittings, reported, priors, flags = {}, {}, dict[str, str](), []
+        populations = set()
         for when, (file, used) in scorings.items():
             model = file.model(used, uses_prior(used.scoring))
+            populations.add(describe(model.fitted.pooled))
             sittings[when] = ingest(sources, used, progress)
             sheet = score_sitting(sittings[when], model, used, progress)
             assert sheet.reported
             reported[when] = sheet.reported
             priors |= {f"Prior {when}": sheet.priors["scores"]} if "scores" in sheet.priors else {}
             flags += [*file.flags(used), *sittings[when].flags()]
+        if priors and len(populations) > 1:
+            message = (
+                "The two item files bring different priors, which changes scores too. To see the effect of "
+                "the parameters alone, set --prior."
+            )
+            flags.append(Flag("other_prior", "warning", None, None, None, message))
         before, after = (exam for sitting in sittings.values() for exam in sitting.exams.values())
         if not np.array_equal(before.lines, after.lines):
             raise InputError(

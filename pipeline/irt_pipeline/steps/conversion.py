@@ -19,7 +19,7 @@ from irt_pipeline.flags import Flag
 from irt_pipeline.settings import Settings
 from irt_pipeline.settings.scale import reporting_scale
 from irt_pipeline.settings.values import normal_population, select_items
-from irt_pipeline.steps.reported import scale_columns
+from irt_pipeline.steps.reported import check_reach, scale_columns
 
 RAW_TO_SCALE, CLASSIFICATION = "raw_to_scale.csv", "classification.csv"
 
@@ -58,14 +58,15 @@ def form_tables(
 
 def own_table(items: Items, population: Population, settings: Settings) -> ConversionTable:
     """The table that a form's own items give, under the rules of [scoring] and [scale]."""
-    chosen = settings.scoring
+    chosen, scale = settings.scoring, reporting_scale(settings.scale)
+    check_reach(scale)
     if chosen.prior == "group" and settings.equating.table == "eapsum":
         raise InputError(
             "scoring.prior: an eapsum table is for one population. Use fitted or normal(mean, sd)."
         )
     prior = population if chosen.prior in ("fitted", "group") else normal_population(chosen.prior)
     options = replace(chosen.build(), prior=prior)
-    return conversion_table(items, reporting_scale(settings.scale), settings.equating.table, options)
+    return conversion_table(items, scale, settings.equating.table, options)
 
 
 def table_rows(table: ConversionTable, items: Items | None) -> pl.DataFrame:

@@ -21,6 +21,10 @@ from irt_pipeline.steps.populations import describe
 from irt_pipeline.steps.progress import Progress
 from irt_pipeline.steps.totals import count_scores
 
+_PROBES = (-2.0, 0.0, 2.0)
+# A fixed item's expected scores differ from its source's only by the digits that the files keep.
+_AS_WRITTEN = 1e-5
+
 
 @dataclass(frozen=True, eq=False)
 class Equating:
@@ -50,6 +54,12 @@ def equate_item_files(files: Mapping[str, ItemFile], settings: Settings) -> Equa
     constants = link.screened if link else Constants(1.0, 0.0)
     facts = link_facts(link) if link else {"Link": "none: the forms are taken to be on one scale"}
     flags = [*(link_flags(link, settings.linking) if link else ()), *covariance_flags(files)]
+    if not link and _looks_unlinked(base, new):
+        message = (
+            f"{new.path} was neither linked to {base.path} nor fixed at its values, so the two share a scale "
+            "only if their groups were equally able. Without --same-scale their common items would link them."
+        )
+        flags.append(Flag("not_linked", "serious", None, None, None, message))
 
     needed = (
         chosen.method == "observed_score"
@@ -63,9 +73,7 @@ def equate_item_files(files: Mapping[str, ItemFile], settings: Settings) -> Equa
     equated = equate(forms["new"], forms["base"], chosen.method, options)
     groups["new"] = constants.transform_population(groups["new"])
     forms["new"] = constants.transform_items(forms["new"])
-    facts |= {
-        f"{role.capitalize()} group": f"{describe(groups[role])}, from {own[role].origin}" for role in own
-    }
+    facts |= {f"{role.capitalize()} group": f"{describe(groups[role])}, {own[role].origin}" for role in own}
     errors, facts["Standard errors"] = _item_errors(equated, base, new, link)
     return Equating(equated, errors, facts, flags, forms, groups, link)
 
@@ -103,6 +111,17 @@ def equate_score_files(files: Mapping[str, Path], settings: Settings, progress: 
     return Equating(equated, np.where(unknown, np.nan, errors), facts, flags)
 
 
+def _looks_unlinked(base: ItemFile, new: ItemFile) -> bool:
+    """Whether the new form is a calibration that estimated every common item for itself."""
+    if not new.summary or base.linked or new.linked:
+        return False
+    usable = (set(np.array(file.items.names)[file.items.usable].tolist()) for file in (base, new))
+    if not (common := sorted(set.intersection(*usable))):
+        return False
+    first, second = (file.items.select(common).expected_scores(_PROBES) for file in (base, new))
+    return not (np.abs(first - second) < _AS_WRITTEN).all(axis=1).any()
+
+
 def _item_errors(
     equated: IrtEquated, base: ItemFile, new: ItemFile, link: Link | None
 ) -> tuple[Floats | None, str]:
@@ -113,8 +132,7 @@ def _item_errors(
         return None, "none, as they need the covariances of both forms"
     if link:
         return equated.standard_errors(), "delta method, the link's error included"
-    linked = any(file.summary and file.summary.linked for file in (base, new))
-    if linked or not set(base.items.names).isdisjoint(new.items.names):
+    if base.linked or new.linked or not set(base.items.names).isdisjoint(new.items.names):
         return None, "none, as one form's estimates may rest on the other's, and how they covary is not known"
     errors = equated.standard_errors(new_covariance=new.covariance, base_covariance=base.covariance)
     return errors, "delta method, from two separate calibrations"

@@ -76,6 +76,10 @@ class ItemFile:
         }
 
     @property
+    def linked(self) -> bool:
+        return bool(self.summary and self.summary.linked)
+
+    @property
     def protected(self) -> list[Path | None]:
         """What a command that reads these items must not write over."""
         beside = (self.path.parent / name for name in (SUMMARY, COVARIANCE))

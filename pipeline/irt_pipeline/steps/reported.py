@@ -20,7 +20,6 @@ _BLANKS_WRONG = MissingSection(omitted="wrong", not_reached_in_scoring="wrong")
 
 
 def report_scores(scores: Scores, sitting: Sitting, scale: ReportingScale) -> ReportedScores:
-    _check_reach(scale)
     if scale.attemptedness is None:
         return scale.report(scores.theta, scores.se)
     # Not `scores.n_items`, which counts the blanks that were scored wrong.
@@ -47,7 +46,7 @@ def scale_columns(reported: ReportedScores) -> dict[str, pl.Series]:
     return columns
 
 
-def _check_reach(scale: ReportingScale) -> None:
+def check_reach(scale: ReportingScale) -> None:
     """A forgotten slope, or a cut in the wrong metric, would give everybody one score or level."""
     lowest, highest = scale.line.ability([scale.lowest, scale.highest])
     if (farthest := max(lowest, -highest, *np.abs(scale.theta_cuts))) > _FARTHEST_THETA:

@@ -29,7 +29,7 @@ from irt_pipeline.steps.ingest import Sitting
 from irt_pipeline.steps.joining import Responses
 from irt_pipeline.steps.populations import AbilityPrior, Fitted, choose_prior
 from irt_pipeline.steps.progress import Progress
-from irt_pipeline.steps.reported import report_scores, scale_columns
+from irt_pipeline.steps.reported import check_reach, report_scores, scale_columns
 
 SCORE_COLUMNS = ("id", "theta", "se", "n_items", "status")
 _STATUS = pl.Enum([*STATUSES, "rejected"])
@@ -114,6 +114,8 @@ def check_scoring(sitting: Sitting, chosen: ScoringSection) -> None:
     if chosen.prior == "group" and sitting.groups is None:
         raise InputError("scoring.prior: a prior for each group needs responses.group (--group).")
     _subscore_items(chosen, sitting.item_names)
+    if scale := sitting.settings.scale:
+        check_reach(scale.build())
 
 
 def uses_prior(chosen: ScoringSection) -> bool:

@@ -40,6 +40,8 @@ def count_scores(
 ) -> tuple[dict[str, ScoreCounts], list[Flag]]:
     """For the "base" and "new" files. With `anchored`, by total and anchor score."""
     if settings.equating.highest:
+        if files["base"].samefile(files["new"]):
+            raise InputError("A file of totals is read as one form's. Give each form a file of its own.")
         return {role: _from_totals(role, path, anchored, settings) for role, path in files.items()}, []
     if (
         settings.responses.weight

@@ -29,6 +29,16 @@ def test_an_item_without_a_slope_is_no_anchor(bench):
     assert np.isfinite(linked.item_covariance.of_item("item2")).all()
 
 
+def test_rasch_items_typed_as_2pl_are_not_stretched_in_silence():
+    def warned(model, stretch):
+        base, new = (Items.of(model, a=np.ones(8), b=A * BASE.b + 0.2) for A in (1, stretch))
+        return any("only shifted" in warning for warning in link(base, new).warnings)
+
+    assert warned("2pl", 1.1)
+    assert not warned("2pl", 1)
+    assert not warned("rasch", 1.1)
+
+
 def test_continuous_items_are_transformed_but_are_no_anchors(bench):
     base = Items.of(["2pl"] * 3 + ["continuous"], a=[1, 2, 1, 1], b=[-1, 0, 1, 0], alpha=[np.nan] * 3 + [0.8])
     linked = link(base, bench.before(base, 2, 1))
