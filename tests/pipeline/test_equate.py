@@ -146,7 +146,9 @@ def test_a_score_of_the_base_table_that_equals_a_cut_reaches_it_without_rounding
 
 
 def test_forms_that_were_never_put_on_one_scale_are_not_taken_so_in_silence():
-    assert "neither linked" in irtflow(f"{ITEMS} --same-scale")
+    irtflow("link --base old/items.csv --new mid/items.csv --out bank")
+    for folder in ("mid/", "bank/"):
+        assert "neither linked" in irtflow(f"{ITEMS.replace('mid/', folder)} --same-scale")
     irtflow("link --base mid/items.csv --new new/items.csv --out linked")
     irtflow("calibrate new.csv --model 2pl --fix mid/items.csv --out fixed")
     for folder in ("linked/", "fixed/"):

@@ -187,6 +187,20 @@ def test_a_programme_links_before_it_scores():
     assert "Nothing has changed" not in irtflow("run programme.toml")
 
 
+@pytest.mark.parametrize("spanning", [{}, {"every": 1.0}])
+def test_the_lltms_effects_add_up_to_the_linked_difficulties(spanning):
+    form = POOL.select(POOL.names[10:30])
+    operations = pl.DataFrame({"item": form.names, "hard": form.b, **spanning})
+    operations.write_csv("operations.csv")
+    pl.DataFrame({"item": form.names, "model": "lltm", "b": form.b + 1}).write_csv("bank.csv")
+    lltm = "--model lltm --set calibration.operations=operations.csv"
+    irtflow(f"calibrate mid.csv {lltm} --link-to bank.csv --out out")
+    weights, effects = operations.with_columns(**{"(constant)": 1.0}), summary("out")["effects"]
+    added = sum(weights[name].to_numpy() * effect["estimate"] for name, effect in effects.items())
+    assert added == pytest.approx(table("out/items.csv")["b"].to_numpy())
+    assert effects["(constant)"]["se"] is None
+
+
 def test_two_ways_of_setting_the_scale_are_refused():
     assert "Give one of them" in irtflow(
         "calibrate mid.csv --fix old/items.csv --link-to old/items.csv --out x", status=2

@@ -113,7 +113,7 @@ def equate_score_files(files: Mapping[str, Path], settings: Settings, progress: 
 
 def _looks_unlinked(base: ItemFile, new: ItemFile) -> bool:
     """Whether the new form is a calibration that estimated every common item for itself."""
-    if not new.summary or base.linked or new.linked:
+    if not new.summary or new.linked:
         return False
     usable = (set(np.array(file.items.names)[file.items.usable].tolist()) for file in (base, new))
     if not (common := sorted(set.intersection(*usable))):

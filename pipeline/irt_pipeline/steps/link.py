@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from irt_core import Calibration, ItemCovariance, Items, Quadrature, StandardErrors
+from irt_core.calibration.constraints import LLTM_CONSTANT
 from irt_core.linking import Constants, Link, column_errors, link
 from irt_pipeline.flags import Flag
 from irt_pipeline.settings import Settings
@@ -105,19 +106,26 @@ def _on_base(
         quadrature=Quadrature(
             grid.points, *found.screened.transform_abilities([grid.low, grid.high]).tolist()
         ),
-        effects={name: found.A * effect for name, effect in calibration.effects.items()},
+        effects=_moved_effects(calibration.effects, found.A, found.B),
     )
     if errors and covariance:
         errors = on_base = replace(
             errors,
             columns=column_errors(found.items, covariance),
             covariance=covariance,
-            # They would need the groups' covariances with the anchors, which a calibration does not keep.
+            # The groups and the lltm's constant would need their covariances with the anchors, which a
+            # calibration does not keep.
             groups=tuple(dict.fromkeys(group, np.nan) for group in errors.groups),
-            effects={name: found.A * error for name, error in errors.effects.items()},
+            effects=_moved_effects(errors.effects, found.A, np.nan),
         )
         moved = replace(moved, _compute_errors=lambda: on_base)
     chosen = settings.linking
     flags += link_flags(found, chosen)
     tables = {ANCHORS: anchor_table(found)}
     return Linked(moved, errors, found, base.items, link_record(found, chosen), flags, tables)
+
+
+def _moved_effects(effects: Mapping[str, float], A: float, B: float) -> dict[str, float]:
+    """The lltm's effects must still add up to the difficulties, so its constant takes the shift."""
+    moved = {name: A * effect for name, effect in effects.items()}
+    return moved | {LLTM_CONSTANT: moved.get(LLTM_CONSTANT, 0.0) + B} if moved else moved
