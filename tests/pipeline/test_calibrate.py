@@ -154,3 +154,18 @@ def test_agreement_with_r(here, shared, data, case, flags):
     assert summary("out")["log_likelihood"] == pytest.approx(expected["loglik"], abs=1e-3)
     variances = [[group["variance"] for group in record["groups"]] for record in (summary("out"), expected)]
     assert variances[0] == pytest.approx(variances[1], abs=1e-3)
+
+
+def test_a_file_of_the_users_with_a_results_name_is_not_deleted(exam):
+    Path("anchors.csv").write_text("mine")
+    for _ in range(2):
+        irtflow("calibrate responses.csv --model 2pl --out .")
+    assert Path("anchors.csv").read_text() == "mine"
+
+
+def test_a_paper_left_blank_does_not_pass_for_an_ordinary_score(here):
+    irtflow("simulate --out . --shape fixed --length 20 --examinees 500")
+    first, *rest = Path("responses.dat").read_text().splitlines()
+    Path("responses.dat").write_text("\n".join([first[:-20] + "." * 20, *rest, ""]))
+    irtflow("calibrate responses.dat --out out")
+    assert table("out/scores.csv")["status"].to_list() == ["blank", *["ok"] * 499]

@@ -26,7 +26,7 @@ from irt_pipeline.settings import Settings
 from irt_pipeline.steps.item_file import ItemFile
 from irt_pipeline.steps.outputs import staging
 from irt_pipeline.steps.populations import choose_prior
-from irt_pipeline.steps.reported import scale_columns
+from irt_pipeline.steps.reported import check_reach, scale_columns
 from irt_pipeline.steps.score import ScoringModel, score_columns
 from irt_pipeline.steps.sources import fingerprint
 
@@ -67,6 +67,7 @@ def _test_curves(items: Items, theta: Floats, settings: Settings) -> pl.DataFram
         baseline = read_items(settings.curves.against)
         table = table.with_columns(relative_efficiency=relative_efficiency(items, baseline, theta))
     if settings.scale:
+        check_reach(settings.scale.build())
         table = table.with_columns(scale_score=settings.scale.build().line.apply(theta))
     return table
 

@@ -1,5 +1,6 @@
 """Writing a set of result files together, and never over a file that was read."""
 
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -22,8 +23,9 @@ class Outputs:
 
     def publish(self) -> list[Path]:
         """Replace an earlier run's files. They all go first, so that the two runs are never mixed."""
-        remove(self.folder, self.names)
         written = [name for name in self.names if (self.stage / name).exists()]
+        doomed = {*written, *_earlier_files(self.folder, self.names)}
+        remove(self.folder, [name for name in self.names if name in doomed])
         return [(self.stage / name).replace(self.folder / name) for name in written]
 
     def publish_new(self) -> list[Path]:
@@ -62,6 +64,18 @@ def protect(folder: Path, names: Sequence[str], inputs: Iterable[Path | None]) -
             raise InputError(f"{target} is not a regular file, so a result cannot take its place.")
         if any(target.samefile(path) for path in read):
             raise InputError(f"{target} is an input, and the results would replace it. Write them elsewhere.")
+
+
+def _earlier_files(folder: Path, names: Sequence[str]) -> Iterable[str]:
+    """What an earlier run wrote. Any other file is the user's, though it may have a result's name."""
+    if not names or not (last := folder / names[-1]).exists():
+        return ()
+    if last.suffix != ".json":
+        return names
+    try:
+        return list(json.loads(last.read_bytes()).get("outputs", names))
+    except (ValueError, AttributeError):
+        return ()
 
 
 def remove(folder: Path, names: Sequence[str]) -> None:

@@ -9,6 +9,7 @@ import polars as pl
 from irt_core import InputError, Scores
 from irt_core.arrays import Ints
 from irt_core.reporting import REPORT_STATUSES, ReportedScores, ReportingScale
+from irt_core.responses import checked
 from irt_pipeline.settings.sections import MissingSection
 from irt_pipeline.steps.ingest import Sitting
 
@@ -19,11 +20,15 @@ _BLANKS_LEFT_OUT = MissingSection(omitted="left_out", not_reached_in_scoring="le
 _BLANKS_WRONG = MissingSection(omitted="wrong", not_reached_in_scoring="wrong")
 
 
-def report_scores(scores: Scores, sitting: Sitting, scale: ReportingScale) -> ReportedScores:
+def answers_given(sitting: Sitting) -> Ints:
+    """Unlike `Scores.n_items`, this leaves out the blanks that were scored wrong."""
+    return _counted(sitting, _BLANKS_LEFT_OUT)
+
+
+def report_scores(scores: Scores, answered: Ints, sitting: Sitting, scale: ReportingScale) -> ReportedScores:
     if scale.attemptedness is None:
         return scale.report(scores.theta, scores.se)
-    # Not `scores.n_items`, which counts the blanks that were scored wrong.
-    answered, theta = _counted(sitting, _BLANKS_LEFT_OUT), scores.theta
+    theta = scores.theta
     if scale.attemptedness.blank_score is not None and np.isnan(theta).any():
         # Where blanks are left out of the score, a blank paper has no ability, yet is no absence.
         blank = (answered == 0) & (_counted(sitting, _BLANKS_WRONG) > 0)
@@ -61,4 +66,5 @@ def _counted(sitting: Sitting, rules: MissingSection) -> Ints:
     responses = replace(
         sitting, settings=sitting.settings.model_copy(update={"missing": rules})
     ).for_scoring()
-    return (responses >= 0).sum(axis=1) if isinstance(responses, np.ndarray) else responses.answered
+    marks = isinstance(responses, np.ndarray) and responses.dtype.kind == "f"
+    return (np.asarray(responses) >= 0).sum(axis=1) if marks else checked(responses).answered

@@ -29,10 +29,10 @@ from irt_pipeline.steps.ingest import Sitting
 from irt_pipeline.steps.joining import Responses
 from irt_pipeline.steps.populations import AbilityPrior, Fitted, choose_prior
 from irt_pipeline.steps.progress import Progress
-from irt_pipeline.steps.reported import check_reach, report_scores, scale_columns
+from irt_pipeline.steps.reported import answers_given, check_reach, report_scores, scale_columns
 
 SCORE_COLUMNS = ("id", "theta", "se", "n_items", "status")
-_STATUS = pl.Enum([*STATUSES, "rejected"])
+_STATUS = pl.Enum([*STATUSES, "blank", "rejected"])
 _PRIOR_FREE_METHODS = ("ml", "wle", "tcc")
 _CELLS_PER_CHUNK = 1 << 18
 
@@ -76,7 +76,7 @@ def score_sitting(
     chosen, items = settings.scoring, model.items
     sitting = sitting.aligned(items)
     check_scoring(sitting, chosen)
-    responses = sitting.for_scoring()
+    answered, responses = answers_given(sitting), sitting.for_scoring()
     known = {} if settings.items.options else model.options
     common = replace(
         chosen.build(),
@@ -90,8 +90,10 @@ def score_sitting(
     scores = score(responses, items, chosen.method, options)
     priors = {} if chosen.method in _PRIOR_FREE_METHODS else {"scores": prior.description}
 
-    reported = report_scores(scores, sitting, settings.scale.build()) if settings.scale else None
+    reported = report_scores(scores, answered, sitting, settings.scale.build()) if settings.scale else None
     columns = score_columns(scores) | (scale_columns(reported) if reported else {})
+    blank = np.flatnonzero((answered == 0) & (scores.n_items > 0))
+    columns["status"] = columns["status"].scatter(blank, "blank")
     if chosen.true_score:
         columns["true_score"] = _at_each(true_score, items, scores.theta)
     if chosen.domain_score:
