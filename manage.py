@@ -1,6 +1,6 @@
 """Set up .venv from the lock file, then run the checks or an irtflow command in it.
 
-python3 manage.py check        ruff, mypy, import-linter and the tests
+python3 manage.py check        sets R up, then ruff, mypy, import-linter and the tests
 python3 manage.py benchmark    timings beside other programs; see --help
 python3 manage.py lock         rewrite requirements.lock from pyproject.toml
 python3 manage.py ARGS...      irtflow ARGS...
@@ -39,6 +39,12 @@ def main(arguments: list[str]) -> None:
         run(LOCK.split())
     run(["uv", "pip", "install", "-q", "-r", "requirements.lock", "-e", "."])
     if arguments == ["check"]:
+        print("$ irtflow r-setup", flush=True)
+        if subprocess.call([PROGRAMS / "irtflow", "r-setup"]):
+            print(
+                "Going on. Without an R of your own, the tests against mirt are skipped, or fail in CI.",
+                flush=True,
+            )
         for check in CHECKS:
             print(f"$ {check}", flush=True)
             run(check.split())

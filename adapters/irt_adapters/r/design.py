@@ -43,7 +43,7 @@ class Design:
 
     def prior_rows(self) -> Iterator[tuple[object, ...]]:
         """Term, reported parameter, distribution, its two numbers, and weight: a shared value counts once."""
-        uses = Counter(free for sums in self._sums for parts in sums.values() for free in parts)
+        uses = Counter((name, *parts) for sums in self._sums for name, parts in sums.items())
         for kind, prior, names in self._calibration.priors:
             stem, under = _PRIOR_STEMS.get(kind, kind), set(names)
             for number, (item, sums) in enumerate(zip(self._items, self._sums, strict=False), start=1):
@@ -51,7 +51,7 @@ class Design:
                 for column in item.values if item.name in under else ():
                     if column.rstrip("0123456789") == stem and column not in held:
                         own = stem in ("b", "intercept")
-                        weight = 1.0 if own else 1 / uses[next(iter(sums[_WORKING[stem]]))]
+                        weight = 1.0 if own else 1 / uses[_WORKING[stem], *sums[_WORKING[stem]]]
                         yield number, column, type(prior).__name__.lower(), *astuple(prior)[1:], weight
 
     def _item(self, item: Term) -> dict[str, Sum]:

@@ -67,7 +67,7 @@ class Session:
             )
 
     def stop(self) -> None:
-        """End R and anything that it started."""
+        """End R and its process group, which holds any compiler that it is waiting for."""
         if self.process.returncode is not None:
             return
         if sys.platform == "win32":

@@ -94,8 +94,8 @@ def _score_request(claim: Claim, chosen: ValidationSection) -> ScoreRequest:
     priors = choose_prior(scoring.prior, fitted).populations
     priors = (priors,) if isinstance(priors, Population) else priors
     # An estimate at a bound or for an extreme pattern is a convention, and R has others.
-    rows = np.flatnonzero((scores.status == "ok") & (not why_no_scores(claim, chosen.engine)))
-    rows = seeded_rows(rows, chosen.scored, chosen.seed)
+    usual = np.flatnonzero((scores.status == "ok") & (not why_no_scores(claim, chosen.engine)))
+    rows = seeded_rows(usual, chosen.scored, chosen.seed)
     examinees = _examinees(claim, checked(claim.sitting.for_scoring()), rows, priors)
     items = claim.items.rescale(claim.link.slope, claim.link.intercept)
     grid = quadrature(scoring.quadrature) or _score_grid(items, priors)

@@ -43,7 +43,8 @@ def explain(
         gap = np.abs(steady["start"].to_numpy() - steady["value"].to_numpy()).max()
         yield (
             f"{case.engine}'s own fit stopped {gap:.1e} from that peak in its furthest parameter. "
-            "Newton steps in R took it the rest of the way, with the exact priors and constraints."
+            "It stops early, and states some priors and constraints only roughly or not at all. "
+            "Newton steps in R on the exact objective took it the rest of the way."
         )
 
 
@@ -52,15 +53,13 @@ def _higher(case: Case, ours: float, theirs: float, other: str) -> str:
     if not np.isfinite(ours - theirs):
         return f"The priors rule out {other if np.isfinite(ours) else 'the estimates of irtflow'}."
     if abs(ours - theirs) <= objective_tolerance(case):
-        return (
-            f"The {objective} is the same at irtflow's estimates and at {other}, to {abs(ours - theirs):.0e}."
-        )
+        return f"The {objective} at irtflow's estimates is that at {other}, to {abs(ours - theirs):.0e}."
     higher, lower = ("irtflow's estimates", other) if ours > theirs else (other, "irtflow's estimates")
     return f"The {objective} is {abs(ours - theirs):.3g} higher at {higher} than at {lower}."
 
 
 def _causes(table: pl.DataFrame, column: str, check: Check) -> Iterator[str]:
-    items, culprits = table.filter(pl.col("role") == "item"), check.culprits
+    items, culprits = table.filter(role="item"), check.culprits
     slopes = items.filter(pl.Series(map(is_slope, items["parameter"])))
     ratio = float(np.median((slopes["irtflow"] / slopes[column]).to_numpy()))
     if any(abs(ratio * factor - 1) < _D_SLACK for factor in (_D, 1 / _D)):
@@ -76,7 +75,7 @@ def _causes(table: pl.DataFrame, column: str, check: Check) -> Iterator[str]:
 
     for first, second in combinations(ours, 2):
         if alike(first, second) and alike(second, first) and not alike(first, first):
-            yield f"{first} and {second} seem to be swapped: each has the parameters that R finds for the other."
+            yield f"{first} and {second} seem swapped: each has the parameters that R finds for the other."
     worst = check.ranked.row(0, named=True)
     yield (
         f"Items that differ: {listed(culprits)}. The largest gap is in {worst['parameter']} of "
@@ -86,7 +85,8 @@ def _causes(table: pl.DataFrame, column: str, check: Check) -> Iterator[str]:
 
 def _saved_settings(case: Case, findings: Findings, parameters: Check) -> Iterator[str]:
     grid, summary = case.calibration.quadrature, findings.summary
-    yield f"The saved fit used {summary['saved_grid']}; irtflow, {grid.points} from {grid.low:g} to {grid.high:g}."
+    own = f"{grid.points} from {grid.low:g} to {grid.high:g}"
+    yield f"The saved fit's grid has {summary['saved_grid']}; irtflow's, {own}."
     if summary["saved_priors"] or case.calibration.priors:
         ours = ", ".join(dict.fromkeys(kind for kind, _, _ in case.calibration.priors)) or "nothing"
         yield f"Its priors are {summary['saved_priors'] or 'none'}; irtflow has priors on {ours}."

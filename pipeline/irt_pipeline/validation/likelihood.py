@@ -20,8 +20,8 @@ def likelihood_checks(claim: Claim, case: Case, findings: Findings) -> Iterator[
     yield compared("R's likelihood", note, exact, (number("log_likelihood"), engine))
     yield compared("Convergence", "R reaches a peak too.", 0, (1, findings.holds("converged")))
     if claim.estimated and calibration.groups[0].weights is None:
-        pair = calibration.n_parameters, number("free_parameters")
-        yield compared("Free parameters", "Their number.", 0, pair)
+        counts = calibration.n_parameters, number("free_parameters")
+        yield compared("Free parameters", "Their number.", 0, counts)
     if claim.from_a_file or not claim.estimated:
         yield Check("Log-likelihood", "irtflow reports none for items that it was given.")
     elif case.level == "audit":

@@ -26,7 +26,7 @@ _IS_ITEM = pl.col("role") == "item"
 
 
 def side_by_side(case: Case, findings: Findings) -> pl.DataFrame:
-    """R's estimates with name, role and irtflow, and whether a value is `steady` enough to compare."""
+    """R's estimates with name, role, irtflow and `steady`: False where only the intercept can test a b."""
     rows = [
         (number, term.name, term.role, parameter, value, _steady(parameter, term.values))
         for number, term in enumerate(case.terms, start=1)
@@ -34,7 +34,12 @@ def side_by_side(case: Case, findings: Findings) -> pl.DataFrame:
         for parameter, value in term.values.items()
     ]
     ours = pl.DataFrame(rows, ["term", "name", "role", "parameter", "irtflow", "steady"], orient="row")
-    return ours.join(findings.estimates, ["term", "parameter"], how="left", maintain_order="left")
+    table = ours.join(findings.estimates, ["term", "parameter"], how="left", maintain_order="left")
+    close = (
+        (pl.col(side) - pl.col("irtflow")).abs() <= TOLERANCE
+        for side in ["value", *["start"] * bool(case.saved)]
+    )
+    return table.with_columns(pl.col("steady") | pl.all_horizontal(close))
 
 
 def parameter_checks(claim: Claim, case: Case, table: pl.DataFrame) -> Iterator[Check]:
@@ -51,6 +56,8 @@ def parameter_checks(claim: Claim, case: Case, table: pl.DataFrame) -> Iterator[
         yield Check("Populations", "R holds them as irtflow has them.")
     else:
         yield _of(groups, "value", "Populations", "Means and variances.")
+        if case.saved:
+            yield _of(groups, "start", "Saved populations", "As they were saved.")
     if any(prior.floating for _, prior, _ in claim.calibration.priors):
         yield Check("Centres of the priors", "R holds them as irtflow estimated them.")
 

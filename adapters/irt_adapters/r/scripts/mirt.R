@@ -106,9 +106,12 @@ mirt_estimates <- function(case, model, item_names, group_names) {
     rows <- values$item == name & values$class != "GroupPars" & values$group == group_names[1]
     par <- named(rows)
     class <- as.character(values$class[rows][1])
-    check_same_model(item, switch(class, dich = "dichotomous", rsm = "gpcm", class), categories[[name]])
+    check_same_model(item, switch(class, dich = "dichotomous", gpcmIRT = "gpcm", class), categories[[name]])
     steps <- seq_len(item$categories - 1)
-    if (class == "rsm") par <- c(par["a1"], numbered("d", -par[["a1"]] * cumsum(par[paste0("b", steps)] - par[["c"]])))
+    if (class == "gpcmIRT") {
+      # The rating scale model is of this class too.
+      par <- c(par["a1"], numbered("d", cumsum(par[["c"]] - par[["a1"]] * par[paste0("b", steps)])))
+    }
     if (class == "nominal") par[paste0("ak", steps)] <- par[["a1"]] * (par[paste0("ak", steps)] - par[["ak0"]])
     if (item$model == "dichotomous" && class != "dich") par <- c(par["a1"], d = par[["d1"]], g = 0, u = 1)
     par[names(item$par)]
@@ -128,6 +131,10 @@ engine_saved <- function(case, model) {
   groups <- unique(as.character(values$group))
   ours <- if (length(groups) == 1 && length(case$groups) == 1) groups else field(case$groups, "name")
   if (!setequal(groups, ours)) refuse("The saved fit has the groups ", toString(groups), ", not ", toString(ours), ".")
+  own <- values[values$class != "GroupPars", ]
+  if (any(tapply(own$value, paste(own$item, own$name), function(x) diff(range(x))) > 1e-8)) {
+    refuse("The saved fit's items differ between its groups, and irtflow's do not. Constrain them to be equal.")
+  }
   priors <- unique(values[values$prior.type != "none", c("name", "prior.type", "prior_1", "prior_2")])
   list(
     par = mirt_estimates(case, model, saved_names(case, get("itemnames")), ours),
