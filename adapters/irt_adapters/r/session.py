@@ -26,10 +26,11 @@ class RFailure(ChildProcessError):
     """R crashed, failed or ran out of time. Unlike an `InputError`, it may pass on another try."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Session:
     process: "subprocess.Popen[str]"
     log: Path
+    _stopped: bool = False
 
     def call(self, script: Path, function: str, *arguments: str | Path, seconds: float) -> list[str]:
         """Call a function that the script defines. The arguments reach it as strings, never as source."""
@@ -68,8 +69,10 @@ class Session:
 
     def stop(self) -> None:
         """End R and its process group, which holds any compiler that it is waiting for."""
-        if self.process.returncode is not None:
+        # Only once: afterwards its id may be another process's.
+        if self._stopped:
             return
+        self._stopped = True
         if sys.platform == "win32":
             self.process.kill()
         else:

@@ -34,7 +34,9 @@ def _differences(check: Check) -> Figure:
     size = np.nan_to_num(np.abs(rows["difference"].to_numpy()), nan=np.inf)
     y = np.log10(size.clip(10.0**_FLOOR, 10.0**_CEILING))
     names = np.array([f"{subject} {parameter}" for subject, parameter in rows[:, :2].iter_rows()])
-    labelled = ~agrees & (np.arange(len(x)) < (1 if (~agrees).sum() > _MOST_LABELS else _MOST_LABELS))
+    # A page gets passed around, so it does not list the examinees.
+    named = check.name != SCORES
+    labelled = named & ~agrees & (np.arange(len(x)) < (1 if (~agrees).sum() > _MOST_LABELS else _MOST_LABELS))
     rest = ~agrees & ~labelled
     margin = 0.05 * np.ptp(x) or 1.0
     powers = tuple((power, f"1e{power}".replace("1e0", "1")) for power in range(_FLOOR, _CEILING, 2))
@@ -43,8 +45,8 @@ def _differences(check: Check) -> Figure:
         Axis("Difference from R", _FLOOR - 0.3, _CEILING + 0.3, powers),
     )
     marks = [
-        Dots(x[agrees], y[agrees], 0, names[agrees].tolist()),
-        Dots(x[rest], y[rest], 1, names[rest].tolist()),
+        Dots(x[agrees], y[agrees], 0, names[agrees & named].tolist()),
+        Dots(x[rest], y[rest], 1, names[rest & named].tolist()),
         Dots(x[labelled], y[labelled], 1, names[labelled].tolist(), labelled=True),
     ]
     limit = Rules([np.log10(check.tolerance or 1)], ["tolerance"], "y")

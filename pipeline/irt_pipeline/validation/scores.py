@@ -32,6 +32,7 @@ def score_checks(claim: Claim, case: Case, findings: Findings) -> Iterator[Check
     # A curve so flat that the standard error exceeds 1 has a peak that is that much harder to place.
     unit = np.maximum(scores.se[rows], 1)
     note = f"{scores.method.upper()}, for {len(rows):,} of {len(scores.theta):,} examinees."
+    note += " Where the standard error exceeds 1, as a share of it." * bool((unit > 1).any())
     yield compared(SCORES, note, tolerance, (scores.theta[rows], theta), ids, "theta", unit)
 
     name = "Errors of the scores"
@@ -71,9 +72,9 @@ def _reported_checks(
             (getattr(r, field) for r in (low, theirs, high)),
         )
         close = (least <= own) & (own <= most)
-        note = "Our scale, applied to R's abilities."
+        note = "Our scale, applied to R's abilities. Only a gap beyond theta's tolerance is counted."
         if edge := int((close & (own != found)).sum()) * (scale.step is not None or field != "score"):
-            note += f" {edge:,} differ only because theta is within its tolerance of a boundary."
+            note += f" Within it, {edge:,} fall on the other side of a boundary."
         check = compared(name, note, 0, (own, found), ids, name.lower().removesuffix("s"))
         yield replace(check, rows=check.rows.with_columns(difference=pl.col("difference") * ~close))
     if scale.levels is None:
