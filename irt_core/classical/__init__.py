@@ -3,7 +3,7 @@
 from irt_core.classical.alignment import AlignmentRules, check_alignment
 from irt_core.classical.answers import Answers
 from irt_core.classical.cells import INVALID, NOT_REACHED, OMITTED
-from irt_core.classical.dif import DifRules, observed_score_dif
+from irt_core.classical.dif import DifGroups, DifRules, observed_score_dif
 from irt_core.classical.item_analysis import item_statistics, option_analysis
 from irt_core.classical.key_check import KeyCheck, KeyRules, check_key
 from irt_core.classical.reliability import coefficient_alpha
@@ -15,6 +15,7 @@ __all__ = [
     "OMITTED",
     "AlignmentRules",
     "Answers",
+    "DifGroups",
     "DifRules",
     "KeyCheck",
     "KeyRules",

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from irt_core.arrays import Floats, Ints
 from irt_core.classical.answers import Answers
@@ -13,7 +13,8 @@ from irt_core.classical.cells import Cells
 from irt_core.classical.mantel import Contrast, Strata, stratum_sums
 from irt_core.classical.rules import Rules
 from irt_core.classical.tables import Table, ratio, stacked
-from irt_core.errors import InputError
+from irt_core.errors import InputError, listed
+from irt_core.groups import numbered_groups
 
 
 @dataclass(frozen=True)
@@ -38,13 +39,41 @@ class DifRules(Rules):
             raise InputError("A moderate DIF threshold is above the large one. Swap or correct them.")
 
 
-def observed_score_dif(answers: Answers, rules: DifRules = DifRules()) -> Table:
+@dataclass(frozen=True, eq=False)
+class DifGroups:
+    """Groups to compare in place of the sample's."""
+
+    # The reference group comes first.
+    names: tuple[str, ...]
+    # Each examinee's place among the names, or one past the last for those who are left out.
+    places: Ints
+
+    @classmethod
+    def of(cls, labels: ArrayLike, reference: str | None = None) -> "DifGroups":
+        """The label "" leaves an examinee out. The reference is the largest group unless it is named."""
+        found, places = numbered_groups(labels, np.size(labels))
+        sizes = dict(zip(found, np.bincount(places), strict=True))
+        if not (names := [name for name in found if name]):
+            raise InputError("Every label is blank. Give the groups to compare.")
+        first = max(names, key=sizes.__getitem__) if reference is None else str(reference)
+        if first not in names:
+            raise InputError(f"The reference group {reference!r} is not among {listed(names)}.")
+        names.sort(key=lambda name: name != first)
+        return cls(tuple(names), np.array([[*names, ""].index(name) for name in found])[places])
+
+
+def observed_score_dif(
+    answers: Answers, rules: DifRules = DifRules(), compared: DifGroups | None = None
+) -> Table:
     """A row per focal group and item. Negative delta, smd and effect_size go against the focal group."""
-    groups = answers.examinees.group_names
+    compared = compared or DifGroups(answers.examinees.group_names, np.asarray(answers.examinees.groups))
+    groups, places = compared.names, compared.places
     if len(groups) < 2:
         raise InputError("DIF needs two groups or more. Give sample=Sample(groups=...).")
+    if len(places) != len(answers.totals):
+        raise InputError(f"There are {len(places):,} labels for {len(answers.totals):,} examinees.")
     focal = list(range(1, len(groups)))
-    contrasts = _contrasts(answers, focal, np.zeros(0, int))
+    contrasts = _contrasts(answers, places, focal, np.zeros(0, int))
     matching = {group: np.ones(len(answers.names), bool) for group in focal}
     alike: dict[tuple[int, ...], list[int]] = defaultdict(list)
     for group in focal if rules.purify else ():
@@ -55,7 +84,7 @@ def observed_score_dif(answers: Answers, rules: DifRules = DifRules()) -> Table:
             matching[group] = ~large
             alike[tuple(np.flatnonzero(large))].append(group)
     for dropped, members in alike.items():
-        contrasts |= _contrasts(answers, members, np.array(dropped))
+        contrasts |= _contrasts(answers, places, members, np.array(dropped))
     parts = [
         {
             "item": np.array(answers.names),
@@ -88,10 +117,10 @@ def _classes(answers: Answers, contrast: Contrast, rules: DifRules) -> NDArray[n
     )
 
 
-def _contrasts(answers: Answers, focal: list[int], dropped: Ints) -> dict[int, Contrast]:
+def _contrasts(answers: Answers, groups: Ints, focal: list[int], dropped: Ints) -> dict[int, Contrast]:
     """Examinees are matched within their form, on their score without the dropped items."""
     shares, possible = _matching_shares(answers, dropped)
-    groups, everyone = np.asarray(answers.examinees.groups), slice(None)
+    everyone = slice(None)
     # Each group's weights are scaled to its effective size, so that the tests are not overconfident.
     sizes, variances = (np.bincount(groups, f(everyone)) for f in (answers.weights, answers.weight_variances))
     scales = ratio(sizes, variances, 0)

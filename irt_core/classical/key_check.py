@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from irt_core.arrays import Floats, Ints
+from irt_core.arrays import Bools, Floats, Ints
 from irt_core.classical.answers import Answers
 from irt_core.classical.cells import FIRST_OPTION
 from irt_core.classical.easiness import Easiness, level
@@ -19,6 +19,13 @@ _SOUND, _ATTRACTIVE, _DOUBTFUL, _MISKEYED = range(4)
 _FEWEST_CHOICES = 5
 _FEWEST_EXAMINEES = 20
 _LOWEST_MEDIAN_CORRELATION = 0.1
+# A part is a sample like the others while its items' log odds move by less than the first, and their
+# correlations keep the second share of their size.
+_LIKE_LEVEL, _LIKE_SPREAD = 0.75, 0.7
+# Items that keep their order of difficulty this well cannot be under a wholly wrong key.
+_SAME_PROFILE = 0.6
+TOO_FEW = "too few examinees"
+UNCORRELATED = "most items do not correlate with the rest score"
 
 
 @dataclass(frozen=True)
@@ -115,16 +122,25 @@ class _Evidence:
             _SOUND,
         )
 
-    def obstacles(self) -> Sequence[str]:
+    def follows(self, others: "_Evidence", rules: KeyRules) -> Bools:
+        """Per part, whether the items that are easy elsewhere are the easy ones here."""
+        known = np.isfinite(self.share + others.share)
+        count = known.sum(axis=1)
+        own, other = (
+            np.where(known, share - ratio(share.sum(axis=1, where=known), count)[:, None], 0)
+            for share in (self.share, others.share)
+        )
+        correlation = ratio((own * other).sum(axis=1), np.sqrt((own**2).sum(axis=1) * (other**2).sum(axis=1)))
+        return np.asarray((correlation >= _SAME_PROFILE) & (correlation * np.sqrt(count) >= rules.z))
+
+    def obstacles(self, same_profile: Bools | bool) -> Sequence[str]:
         """Per part, why its rest scores cannot judge a key, or nothing."""
         known = np.isfinite(self.correlation)
         working = (self.correlation >= _LOWEST_MEDIAN_CORRELATION).sum(axis=1)
+        weak = 2 * working <= known.sum(axis=1)
         reasons: list[str] = np.select(
-            [
-                self.moments.effective_size.max(axis=1) < _FEWEST_EXAMINEES,
-                2 * working <= known.sum(axis=1),
-            ],
-            ["too few examinees", "most items do not correlate with the rest score"],
+            [self.moments.effective_size.max(axis=1) < _FEWEST_EXAMINEES, weak & same_profile, weak],
+            [TOO_FEW, "the examinees are too alike in ability", UNCORRELATED],
             "",
         ).tolist()
         return reasons
@@ -150,12 +166,13 @@ def _check_scope(
     own = _Evidence.of(answers, moments)
     if len(names) == 1:
         verdicts, drop = own.verdicts(rules), np.full(own.share.shape, np.nan)
+        obstacles = np.array(own.obstacles(same_profile=False))
     else:
         others = _Evidence.of(answers, moments.others(), own.rival)
         change = own.easiness.minus(others.easiness)
         drop = level(change.log_odds) - change.log_odds
-        verdicts = _peculiar(own, others, drop, rules.z * np.sqrt(change.variance), rules)
-    obstacles = np.array(own.obstacles())
+        verdicts = _peculiar(own, others, change, drop, rules)
+        obstacles = np.array(own.obstacles(own.follows(others, rules)))
     blocked = obstacles != ""
     found = np.nonzero((verdicts != _SOUND) & ~blocked[:, None])
     suggested = (verdicts >= _DOUBTFUL) & (own.rival_correlation >= rules.rival_correlation)
@@ -186,12 +203,19 @@ def _check_scope(
     }
 
 
-def _peculiar(own: _Evidence, others: _Evidence, drop: Floats, drop_margin: Floats, rules: KeyRules) -> Ints:
+def _peculiar(own: _Evidence, others: _Evidence, change: Easiness, drop: Floats, rules: KeyRules) -> Ints:
     """Verdicts on what sets a part apart. What is wrong with an item everywhere is reported once, for all."""
     verdicts, gain = own.verdicts(rules), own.lead - others.lead
     margin = rules.z * np.sqrt(own.lead_variance + others.lead_variance)
+    drop_margin = rules.z * np.sqrt(change.variance)
+    # A part of another level, or of a narrow one, sees its own stretch of each curve. A sound hard item can
+    # be flat there, and so lag behind the others.
+    comparable = (np.abs(level(change.log_odds)) < _LIKE_LEVEL) & (
+        level(own.correlation) >= _LIKE_SPREAD * level(others.correlation)
+    )
+    least_drop = np.where(comparable, rules.drop / 3, rules.drop)
     # Correlations are weak and noisy in a batch of like ability, so alone they must have changed far more.
-    confirmed = (drop >= np.maximum(rules.drop / 3, drop_margin)) | (gain >= 2 * rules.lead_change)
+    confirmed = (drop >= np.maximum(least_drop, drop_margin)) | (gain >= 2 * rules.lead_change)
     verdicts = np.where(confirmed, verdicts, verdicts - 1)
     turned = (own.correlation <= -rules.working_correlation) & (gain >= 2 * margin)
     verdicts[turned & (verdicts < _DOUBTFUL)] = _DOUBTFUL

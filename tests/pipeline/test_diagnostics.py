@@ -174,16 +174,85 @@ def test_a_fixed_item_that_no_longer_fits(here):
     assert found() == [("item_misfit", "item9")]
 
 
-@pytest.mark.parametrize("one_population", [False, True])
-def test_an_item_with_dif(one_population, here):
-    harder = Items.of(a=ITEMS.a, b=ITEMS.b + 0.8 * (np.arange(30) == 9))
-    write(np.vstack([chosen(1000, items=harder), chosen(1000, seed=1)]), sex=np.repeat(["f", "m"], 1000))
-    settings = f"--set calibration.reference_group=m --set diagnostics.group_for_dif_only={one_population}"
-    irtflow(f"{CALIBRATE} --group sex {settings}")
+def with_dif(**shifts):
+    """2,400 examinees. Each item named is harder for those who are marked."""
+    options = chosen(2400)
+    for name, marked in shifts.items():
+        harder = Items.of(a=ITEMS.a, b=ITEMS.b + 0.8 * (np.array(NAMES) == name))
+        column = NAMES.index(name)
+        options[marked, column] = chosen(2400, items=harder)[marked, column]
+    return options
+
+
+SEX = np.resize(["f", "m", "m", "", "f", "m"], 2400)
+
+
+def test_an_item_with_dif(here):
+    sex = np.repeat(["f", "m"], 1200)
+    write(with_dif(item10=sex == "f"), sex=sex)
+    irtflow(f"{CALIBRATE} --group sex --set calibration.reference_group=m")
     assert found() == [("large_dif", "item10")]
     assert "harder for f than for m" in flags()["message"].item()
-    assert table("out/populations.csv")["name"].to_list() == (["all"] if one_population else ["m", "f"])
-    assert Path("out/curve_dif.csv").exists() != one_population
+    assert Path("out/curve_dif.csv").exists()
+
+
+def test_calibration_by_country_and_dif_by_sex(here):
+    country = np.repeat(["x", "y"], 1200)
+    write(with_dif(item10=SEX == "f", item13=country == "y"), sex=SEX, country=country)
+    irtflow(f"{CALIBRATE} --group country --ignore sex")
+    results = [Path("out", name).read_bytes() for name in ("items.csv", "scores.csv")]
+    irtflow(f"{CALIBRATE} --group country --dif-group sex")
+    assert [Path("out", name).read_bytes() for name in ("items.csv", "scores.csv")] == results
+    assert set(found()) == {("large_dif", "item10"), ("curve_dif", "item13")}
+    assert "harder for f than for m" in flags().filter(item="item10")["message"].item()
+    dif = table("out/score_dif.csv")
+    assert 1150 < dif["n_reference"].max() <= 1200
+    assert 750 < dif["n_focal"].max() <= 800
+    irtflow(f"{CALIBRATE} --ignore country --dif-group sex --set diagnostics.dif_reference=f")
+    assert table("out/score_dif.csv")["delta"].to_numpy() == pytest.approx(-dif["delta"].to_numpy())
+    assert table("out/populations.csv")["name"].to_list() == ["all"]
+
+
+def test_the_dif_column_is_read_from_every_kind_of_file(here):
+    options, forms = with_dif(item10=SEX == "f"), np.random.default_rng(0).choice(["X", "Y"], 2400)
+    write(options, sex=SEX)
+    long = table("exam.csv").unpivot(index=["id", "sex"], variable_name="item", value_name="response")
+    # The fourth examinee has no label, and one on a single line does not give them one.
+    long.with_columns(long["sex"].scatter(3, "f")).write_csv("long.csv")
+    lines = [f"{row:04}{SEX[row]:1}{''.join(LETTERS[options[row]])}{forms[row]}\n" for row in range(2400)]
+    Path("exam.txt").write_text("".join(lines))
+    layout = "id = {start = 1, width = 4}\ndif_group = {start = 5}\nresponses = {start = 6, count = 30}\n"
+    Path("one.toml").write_text(layout + "unused = [{start = 36}]")
+    Path("two.toml").write_text(layout + "form = {start = 36}")
+    write(options, "forms.csv", sex=SEX, form=forms)
+
+    def deltas(source):
+        irtflow(f"calibrate {source} --key key.csv --model 2pl --out out --dif-group sex")
+        assert table("out/rejects.csv").is_empty()
+        assert found() == [("large_dif", "item10")]
+        return table("out/score_dif.csv")["delta"].to_list()
+
+    assert deltas("exam.csv") == deltas("long.csv") == deltas("exam.txt --format (4A1,A1,30A1,1X)")
+    assert deltas("exam.csv") == deltas("exam.txt --layout one.toml")
+    assert deltas("forms.csv") == deltas("exam.txt --layout two.toml")
+
+
+def test_labels_that_differ_in_case_between_files_are_one_group(here):
+    for day, labels in enumerate((["f", "m"], ["M", "F"])):
+        write(chosen(300, seed=day), f"day{day}.exam.csv", sex=np.resize(labels, 300))
+    run('key = "key.csv"\ngroup = "sex"')
+    assert table("out/populations.csv")["name"].to_list() == ["f", "m"]
+
+
+def test_dif_that_cannot_be_judged_is_owned_up_to(here):
+    write(chosen(500), sex=np.repeat(["f", "m", "x"], [250, 240, 10]), one=["f"] * 500, none=[""] * 500)
+    irtflow(f"{CALIBRATE} --dif-group sex --ignore one,none")
+    assert "between f and x" in flags("note").filter(code="dif_unchecked")["message"].item()
+    irtflow(f"{CALIBRATE} --dif-group one --ignore sex,none")
+    assert ("dif_unchecked", None) in found("warning")
+    assert "Every label is blank" in irtflow(f"{CALIBRATE} --dif-group none --ignore sex,one", status=2)
+    wrong = "--dif-group sex --ignore one,none --set diagnostics.dif_reference=boys"
+    assert "'boys' is not among" in irtflow(f"{CALIBRATE} {wrong}", status=2)
 
 
 def test_tables_count_what_the_file_holds(here):
@@ -270,7 +339,7 @@ def test_checks_that_are_off_or_fail_are_owned_up_to(here, monkeypatch):
         "moderate_delta=2",
         "m2_items=500",
         "largest_rmsd=0",
-        "group_for_dif_only=true",
+        "dif_reference=m",
     ],
 )
 def test_settings_that_make_no_sense_are_refused(setting, here):
@@ -287,3 +356,9 @@ def test_a_cause_hides_symptoms_on_its_own_item_only():
     ]
     kept = without_symptoms([Flag(code, "serious", item, None, None, "") for code, item in raised])
     assert [(flag.code, flag.item) for flag in kept] == [raised[0], *raised[2:]]
+
+
+def test_dif_between_other_groups_is_no_symptom():
+    raised = [Flag(code, "warning", "q1", None, None, "") for code in ("large_dif", "curve_dif")]
+    assert without_symptoms(raised) == raised[:1]
+    assert without_symptoms(raised, same_groups=False) == raised

@@ -64,6 +64,8 @@ class Exam:
     form_items: Mapping[str, tuple[str, ...]] = field(default_factory=dict, repr=False)
     # Assumptions that would change scores if they were wrong.
     warnings: tuple[str, ...] = ()
+    # As `groups`, but blank for an examinee who has none.
+    dif_groups: pl.Series | None = field(default=None, repr=False)
 
     @cached_property
     def options(self) -> Ints | None:
@@ -122,6 +124,7 @@ class Exam:
                 item_names=raw.item_names,
                 lines=self.lines[rows],
                 groups=None if self.groups is None else self.groups.filter(rows),
+                dif_groups=None if self.dif_groups is None else self.dif_groups.filter(rows),
                 weights=None if self.weights is None else self.weights[rows],
                 responses=raw,
                 key=self.key and self.key.on_form(code).select(raw.item_names),
@@ -152,6 +155,18 @@ class Exam:
                 f"omit, give --set responses.codes.omitted={text} (or not_presented); or give the "
                 "calibration's --key or responses.codes.score_map."
             )
+
+    def set_trailing_omits(self, cells: Ints, value: int) -> None:
+        """In an array shaped as `responses.cells`, gives `value` to the omits that end each paper."""
+        meaning = self.responses.translate(meanings(self.responses, self.key, self.codes))
+        if self.forms is None or not self.form_items:
+            _set_trailing_omits(cells, meaning, self.responses.starts, value)
+            return
+        for code in self.form_items:
+            paper = np.ix_((self.forms == code).to_numpy(), self._columns_of(code))
+            own = cells[paper]
+            _set_trailing_omits(own, meaning[paper], None, value)
+            cells[paper] = own
 
     def _columns_of(self, code: str) -> Ints:
         own = self.responses.item_names
@@ -186,7 +201,7 @@ class Exam:
                 f"{self.path}: {raw.item_names[item]} has responses that are not scores. Give its key."
             )
         if rules.trailing_omits_not_reached:
-            self._set_not_reached(scores, raw.translate(table), unreached)
+            self.set_trailing_omits(scores, unreached)
         if self.codes.mark_range:
             given = np.where(table == 0, marks(raw, self.codes), 0.0)
             return self._placed(np.where(scores < 0, np.nan, raw.translate(given)), np.nan)
@@ -199,16 +214,6 @@ class Exam:
             starts, items = raw.starts, raw.items
         shape = (len(self.ids), len(self.item_names))
         return SparseResponses.from_long(_rows(starts), self._places[items], scores, shape)
-
-    def _set_not_reached(self, scores: Ints, meaning: Ints, value: int) -> None:
-        if self.forms is None or not self.form_items:
-            _set_trailing_omits(scores, meaning, self.responses.starts, value)
-            return
-        for code in self.form_items:
-            paper = np.ix_((self.forms == code).to_numpy(), self._columns_of(code))
-            own = scores[paper]
-            _set_trailing_omits(own, meaning[paper], None, value)
-            scores[paper] = own
 
     def _right_or_wrong(self, table: Ints) -> Bools:
         if self.items:

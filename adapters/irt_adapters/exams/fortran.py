@@ -1,7 +1,7 @@
 """Compiles a Fortran format, such as (4X,10A1,T17,20A1), to the columns that it reads."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from irt_adapters.exams.layout import MAX_COLUMNS, MAX_LINES, Field, Layout
@@ -25,8 +25,8 @@ class Step(NamedTuple):
     in_repeated_group: bool = False
 
 
-def compile_format(text: str, id: bool = True, group: bool = False, weight: bool = False) -> Layout:
-    """The id, group and weight each take one descriptor, in that order; the rest are responses.
+def compile_format(text: str, id: bool = True, others: Sequence[str] = ()) -> Layout:
+    """The id and then the `others`, which are roles, each take one descriptor; the rest are responses.
 
     There is no id if the format opens with what can only be responses: its one descriptor, repeated numbers,
     or a repeated group.
@@ -36,7 +36,7 @@ def compile_format(text: str, id: bool = True, group: bool = False, weight: bool
         raise _fault(text, "it reads nothing. Add the responses, as in (6A1,45A1)")
     first = reads[0][0]
     has_id = len(reads) > 1 and not first.in_repeated_group and (first.kind == "A" or first.repeat == 1)
-    roles = [role for role, wanted in (("id", id and has_id), ("group", group), ("weight", weight)) if wanted]
+    roles = ["id", *others] if id and has_id else others
     if len(reads) <= len(roles):
         needs = f"it needs a field for the {', then the '.join(roles)}, and then the responses"
         raise _fault(text, needs + ('. If the file has no ids, give --set responses.id=""' * ("id" in roles)))
@@ -45,7 +45,7 @@ def compile_format(text: str, id: bool = True, group: bool = False, weight: bool
         for role, (step, fields) in zip(roles, reads, strict=False)
     }
     responses = tuple(field for _, fields in reads[len(roles) :] for field in fields)
-    return Layout(responses, tuple(extents), whole.get("id"), whole.get("group"), whole.get("weight"))
+    return Layout(responses, tuple(extents), names=None, **whole)
 
 
 def _parse(text: str) -> list[Step]:

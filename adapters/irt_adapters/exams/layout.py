@@ -7,6 +7,7 @@ from irt_core.items import item_names
 
 MAX_COLUMNS = 100_000
 MAX_LINES = 1_000
+ROLES = ("id", "group", "weight", "form", "dif_group")
 
 
 class Field(NamedTuple):
@@ -34,6 +35,7 @@ class Layout:
     names: tuple[str, ...] | None = None
     # The field that holds each record's form code.
     form: Field | None = None
+    dif_group: Field | None = None
 
     @property
     def item_names(self) -> tuple[str, ...]:
@@ -42,8 +44,7 @@ class Layout:
     @property
     def roles(self) -> dict[str, Field]:
         """The fields other than responses."""
-        fields = {"id": self.id, "group": self.group, "weight": self.weight, "form": self.form}
-        return {role: field for role, field in fields.items() if field}
+        return {role: field for role in ROLES if (field := getattr(self, role))}
 
     def width(self, line: int) -> int:
         """The last column that is read on a line."""
@@ -68,4 +69,4 @@ class Layout:
         shown = [
             row[start : start + 100].rstrip() for start in range(0, min(width, 500), 100) for row in rows
         ]
-        return "\n".join([*shown, "(i id, g group, w weight, f form, r response)"])
+        return "\n".join([*shown, "(i id, g group, w weight, f form, d DIF group, r response)"])

@@ -11,7 +11,7 @@ from pydantic import Field as Limits
 
 from irt_adapters.exams.forms import FormLayout, check_forms
 from irt_adapters.exams.keys import ALREADY_SCORED, Key, alternatives
-from irt_adapters.exams.layout import MAX_COLUMNS, MAX_LINES, Field, Layout
+from irt_adapters.exams.layout import MAX_COLUMNS, MAX_LINES, ROLES, Field, Layout
 from irt_adapters.tables.text import line_blocks
 from irt_core import InputError
 from irt_core.items import item_names
@@ -52,6 +52,7 @@ class _LayoutFile(BaseModel):
     group: _Columns | None = None
     weight: _Columns | None = None
     form: _Columns | None = None
+    dif_group: _Columns | None = None
     unused: list[_Columns] = []
     not_presented: list[str] = []
     forms: dict[str, _Form] = {}
@@ -91,15 +92,12 @@ def _layout(described: _LayoutFile) -> Layout:
             raise InputError(f"a layout may have {MAX_COLUMNS:,} columns and items at most.")
         names += run.items or [f"item{len(fields) + number}" for number in range(1, count + 1)]
         fields += map(run.field, range(count))
-    id, group, weight, form = (
-        part.field() if part else None
-        for part in (described.id, described.group, described.weight, described.form)
-    )
-    for before, after in pairwise(sorted([*fields, id] if id else fields)):
+    roles = {role: part.field() for role in ROLES if (part := getattr(described, role))}
+    for before, after in pairwise(sorted([*fields, roles["id"]] if "id" in roles else fields)):
         if before.line == after.line and before.end > after.start:
             raise InputError(f"column {after.start + 1} is read twice. Check each start and width.")
     named = item_names(names, len(names)) if any(run.items for run in described.responses) else None
-    return _measured(Layout(tuple(fields), (), id, group, weight, named, form), described)
+    return _measured(Layout(tuple(fields), (), names=named, **roles), described)
 
 
 def _measured(layout: Layout, described: _LayoutFile) -> Layout:
@@ -157,7 +155,7 @@ def _validated(path: Path) -> _LayoutFile:
             for fault in error.errors()[:5]
         ]
         raise InputError(
-            f"{path}: {'; '.join(problems)}. A layout has id, group, weight, form, responses and unused, "
+            f"{path}: {'; '.join(problems)}. A layout has {', '.join(ROLES)}, responses and unused, "
             "each with start, width and line; responses also have count or items. It may have "
             "not_presented, and forms with items, key and files."
         ) from error

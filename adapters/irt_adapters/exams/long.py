@@ -72,7 +72,11 @@ def read_long(table: Table, roles: dict[str, int], form: ExamFormat) -> Records:
         notes.append(f"Lines that repeat an earlier line are skipped: {len(repeats):,}.")
         keep(np.delete(np.arange(len(columns["id"]), dtype=np.uint32), repeats))
     starts = np.searchsorted(columns["id"], np.arange(len(ids), dtype=columns["id"].dtype))
-    own = {role: texts[role].gather(columns[role][starts]) for role in ("group", "weight") if role in roles}
+    own = {role: texts[role].gather(columns[role][starts]) for role in form.asked}
+    if "dif_group" in own:
+        # A label in doubt costs the examinee a place in the DIF test, and not a score.
+        doubtful = columns["id"][_changes(columns, texts["dif_group"], "dif_group")]
+        own["dif_group"].scatter(np.unique(doubtful), "")
     people = ids.to_frame("id").with_columns(line=columns["line"][starts], **own).with_row_index("row")
     owners = people.select("row", pl.col("id").str.strip_chars()).join(
         stray.with_columns(pl.col("id").str.strip_chars()), on="id", maintain_order="right"
@@ -155,10 +159,15 @@ def _unnamed(columns: dict[str, Ints], names: pl.Series) -> pl.DataFrame:
     return _faults(columns, at, "empty_item", pl.lit("the item has no name"))
 
 
-def _varying(columns: dict[str, Ints], texts: pl.Series, role: str) -> pl.DataFrame:
+def _changes(columns: dict[str, Ints], texts: pl.Series, role: str) -> Ints:
+    """The responses at which an examinee's value differs from that of their line before."""
     spelt = codes(texts) if role == "weight" else texts.str.strip_chars()
     values = spelt.rank("dense").to_numpy()[columns[role]]
-    at = 1 + np.flatnonzero((values[1:] != values[:-1]) & (columns["id"][1:] == columns["id"][:-1]))
+    return 1 + np.flatnonzero((values[1:] != values[:-1]) & (columns["id"][1:] == columns["id"][:-1]))
+
+
+def _varying(columns: dict[str, Ints], texts: pl.Series, role: str) -> pl.DataFrame:
+    at = _changes(columns, texts, role)
     return _faults(columns, at, "conflicting_records", pl.lit(f"the {role} of this id changes"))
 
 

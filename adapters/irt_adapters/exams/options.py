@@ -55,7 +55,7 @@ class Codes:
 class ExamFormat:
     """A file is fixed-width text when `format` or `layout` is given, and otherwise a CSV or Parquet table."""
 
-    # A Fortran format: the id, then the group and weight if they are asked for, then the responses.
+    # A Fortran format: the id, then the group, weight and DIF group if asked for, then the responses.
     format: str | None = None
     # A TOML layout file.
     layout: Path | str | None = None
@@ -65,6 +65,8 @@ class ExamFormat:
     id: str | None = None
     group: str | None = None
     weight: str | None = None
+    # Labels that only DIF reads. A blank one rejects nobody.
+    dif_group: str | None = None
     # Columns or items to leave out.
     ignore: Sequence[str] = ()
     codes: Codes = field(default_factory=Codes)
@@ -82,6 +84,12 @@ class ExamFormat:
             raise InputError("Continuous marks have no answer key. Give the key or the mark range, not both.")
         if not 0 <= self.max_rejected <= 1:
             raise InputError(f"max_rejected is a share from 0 to 1, not {self.max_rejected}.")
+
+    @property
+    def asked(self) -> dict[str, str]:
+        """The columns beside the id that are asked for, by role, in the order of a Fortran format."""
+        names = {"group": self.group, "weight": self.weight, "dif_group": self.dif_group}
+        return {role: name for role, name in names.items() if name}
 
 
 @dataclass(frozen=True)

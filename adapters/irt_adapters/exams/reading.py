@@ -62,15 +62,18 @@ def read_exam(path: Path | str, form: ExamFormat | None = None) -> Exam:
         forms=_labels(people, "form"),
         form_items=records.form_items,
         warnings=tuple(records.warnings),
+        dif_groups=_labels(people, "dif_group"),
     )
 
 
 def _labels(people: pl.DataFrame, role: str) -> pl.Series | None:
+    return first_spellings(people[role]) if role in people.columns else None
+
+
+def first_spellings(labels: pl.Series) -> pl.Series:
     """Each under its first spelling, so that a slip of the shift key makes no new group."""
-    if role not in people.columns:
-        return None
-    label = pl.col(role).str.strip_chars()
-    return people.select(label.first().over(label.str.to_lowercase())).to_series()
+    label = pl.first().str.strip_chars()
+    return labels.to_frame().select(label.first().over(label.str.to_lowercase())).to_series()
 
 
 def _with_omit_codes(form: ExamFormat, records: Records, key: Key) -> ExamFormat:
@@ -134,15 +137,15 @@ def _records_and_key(
 def _layout(form: ExamFormat) -> tuple[Layout | None, dict[str, FormLayout], ExamFormat]:
     """The layout, its forms, and `form` with the codes that the layout file adds."""
     if form.format is not None:
-        return compile_format(form.format, form.id != "", bool(form.group), bool(form.weight)), {}, form
+        return compile_format(form.format, form.id != "", list(form.asked)), {}, form
     if form.layout is None:
         return None, {}, form
     # pydantic is slow to import, and only layout files need it.
     from irt_adapters.exams.layout_file import read_layout
 
     layout, forms, not_presented = read_layout(Path(form.layout))
-    for role in ("group", "weight"):
-        if getattr(form, role) and not getattr(layout, role):
+    for role in form.asked:
+        if not getattr(layout, role):
             raise InputError(f"{form.layout} has no {role}. Add its start and width.")
     codes = replace(
         form.codes, not_presented=tuple(dict.fromkeys((*form.codes.not_presented, *not_presented)))

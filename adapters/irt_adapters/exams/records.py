@@ -46,7 +46,7 @@ def no_faults() -> pl.DataFrame:
 
 @dataclass(frozen=True, eq=False)
 class Records:
-    # A row per examinee: line, and as text id, group, weight and form where the file has them.
+    # A row per examinee: line, and as text each of `layout.ROLES` the file has it.
     people: pl.DataFrame
     responses: RawResponses
     lines_read: int

@@ -25,7 +25,7 @@ _ROWS_SUMMED = 1000
 
 def read_table(path: Path, form: ExamFormat, keyed: Collection[str] = ()) -> Records:
     """A column that is named in `keyed` is an item, whatever its heading suggests."""
-    asked = {"id": form.id, "group": form.group, "weight": form.weight}
+    asked = {"id": form.id, **form.asked}
     table = Table.open(path, form.encoding, {*RESERVED, "item", *map(folded, filter(None, asked.values()))})
     roles = {role: table.require(name) for role, name in asked.items() if name}
     notes = []
@@ -69,9 +69,10 @@ def _read_wide(table: Table, roles: dict[str, int], form: ExamFormat, keyed: Col
     descriptive = set(table.like(headings.DESCRIPTIVE)) - set(positions(list(keyed), table.names))
     if len(rest := [column for column in items if column not in descriptive]) < 2:
         rest = items
-    left_out, items = [table.names[column] for column in items if column not in set(rest)], rest
-    if forms := [column for column in table.like(headings.FORM) if column not in items]:
+    if forms := [column for column in table.like(headings.FORM) if column not in rest]:
         roles = roles | {"form": forms[0]}
+    used = {*rest, *roles.values()}
+    left_out, items = [table.names[column] for column in items if column not in used], rest
 
     vocabulary, people, cells, stray, read = Vocabulary(ascii_first=True), [], [], [], 0
     owner = table.cell(pl.col("text"), roles["id"]) if "id" in roles else pl.lit(None, pl.String)

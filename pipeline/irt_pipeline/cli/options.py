@@ -25,6 +25,7 @@ READING = (
     Option("--key", "responses.key", "FILE", "Answer key. Without one, responses are scores."),
     Option("--group", "responses.group", "COLUMN", "Column of group labels."),
     Option("--weight", "responses.weight", "COLUMN", "Column of case weights."),
+    Option("--dif-group", "diagnostics.dif_group", "COLUMN", "Column of groups to compare for DIF only."),
     Option("--ignore", "responses.ignore", "NAMES", "Columns or items to leave out."),
     Option("--omit", "missing.omitted", "RULE", "Omits are wrong (default), credit or left_out."),
 )

@@ -1,10 +1,11 @@
 """The flags of the checks made before calibration."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import polars as pl
 
+from irt_core.classical.key_check import TOO_FEW, UNCORRELATED
 from irt_core.errors import listed
 from irt_pipeline.flags.flag import Flag, Severity
 from irt_pipeline.settings.diagnostics import DiagnosticsSection
@@ -46,8 +47,8 @@ def key_flags(
     for (kind, reason), parts in unchecked.filter(~misread).group_by("scope", "reason", maintain_order=True):
         where = _SCOPES[kind][1].format(listed(parts["part"]))
         # A file in which nothing correlates, where elsewhere it does, has probably the wrong key throughout.
-        alone = kind == "batch" and "all" not in unchecked["scope"]
-        severity: Severity = "note" if "too few" in reason else "serious" if alone else "warning"
+        alone = kind == "batch" and "all" not in unchecked["scope"] and reason == UNCORRELATED
+        severity: Severity = "note" if reason == TOO_FEW else "serious" if alone else "warning"
         message = f"The key could not be checked{where}: {reason}. Confirm the key and the layout by hand."
         yield Flag("key_unchecked", severity, None, None, None, message)
 
@@ -104,6 +105,18 @@ def dif_flags(dif: pl.DataFrame, limits: DiagnosticsSection) -> Iterator[Flag]:
         )
         code = "large_dif" if large else "moderate_dif"
         yield Flag(code, "warning" if large else "note", row["item"], abs(value), threshold, message)
+
+
+def untested_group_flags(groups: Sequence[str], dif: pl.DataFrame | None) -> Iterator[Flag]:
+    """Without this, no DIF flag would read as no DIF. The reference group comes first."""
+    tested = set() if dif is None else set(dif.filter(pl.col("ets_class") != "")["focal"])
+    untested = [group for group in groups[1:] if group not in tested]
+    if untested or not tested:
+        message = (
+            f"DIF was not judged between {groups[0]} and {listed(untested) or 'any other group'}: too few "
+            "took the same form. Check the labels, or pool more sittings."
+        )
+        yield Flag("dif_unchecked", "note" if tested else "warning", None, None, None, message)
 
 
 def alpha_flags(forms: pl.DataFrame, limits: DiagnosticsSection) -> Iterator[Flag]:

@@ -17,11 +17,12 @@ _SYMPTOMS = {
     "set_aside": (*_WEAK, "hard_item", "easy_item"),
     "extreme_difficulty": ("hard_item", "easy_item", "imprecise_estimate", "low_discrimination"),
     "few_responses": (*_WEAK, "hard_item", "easy_item", "item_misfit"),
-    "large_dif": ("curve_dif",),
-    "curve_dif": ("moderate_dif",),
 }
+_SAME_DIF = {"large_dif": ("curve_dif",), "curve_dif": ("moderate_dif",)}
 
 
-def without_symptoms(flags: Sequence[Flag]) -> list[Flag]:
-    explained = {(flag.item, code) for flag in flags for code in _SYMPTOMS.get(flag.code, ())}
+def without_symptoms(flags: Sequence[Flag], same_groups: bool = True) -> list[Flag]:
+    """`same_groups` says whether the two tests of DIF compared the same groups."""
+    symptoms = _SYMPTOMS | _SAME_DIF if same_groups else _SYMPTOMS
+    explained = {(flag.item, code) for flag in flags for code in symptoms.get(flag.code, ())}
     return [flag for flag in flags if (flag.item, flag.code) not in explained]

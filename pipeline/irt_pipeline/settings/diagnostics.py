@@ -17,8 +17,9 @@ class DiagnosticsSection(Buildable):
     # The checks before calibration, and those after it.
     screen: bool = True
     fit: bool = True
-    # The groups are compared for DIF, but calibrated and scored as one population.
-    group_for_dif_only: bool = False
+    # A column of groups that are compared for DIF, and play no part in calibration or scoring.
+    dif_group: str | None = None
+    dif_reference: str | None = None
 
     lowest_proportion: _Share = 0.19
     highest_proportion: _Share = 0.96
@@ -60,6 +61,10 @@ class DiagnosticsSection(Buildable):
     def build(self) -> tuple[KeyRules, AlignmentRules, DifRules]:
         if self.lowest_proportion >= self.highest_proportion:
             raise InputError("lowest_proportion must be below highest_proportion.")
+        if self.dif_group and not self.screen:
+            raise InputError("dif_group needs screen, which makes the test.")
+        if self.dif_reference is not None and not self.dif_group:
+            raise InputError("dif_reference needs dif_group (--dif-group).")
         Diagnosing(m2_items=self.m2_items)
         return (
             KeyRules(

@@ -39,10 +39,11 @@ def analyse(sources: Sequence[Source], settings: Settings, progress: Progress) -
     uncertain = settings.scoring.item_uncertainty
     if uncertain and not settings.calibration.standard_errors:
         raise InputError("scoring.item_uncertainty needs calibration.standard_errors. Turn them on.")
-    as_read = ingest(sources, settings, progress)
-    sitting = _as_one_population(as_read) if settings.diagnostics.group_for_dif_only else as_read
+    sitting = ingest(sources, settings, progress)
+    # Read here, so that a wrong column or reference stops the run and is no mere check that failed.
+    same_groups = sitting.dif_groups is None
     check_scoring(sitting, settings.scoring)
-    screened = _attempt(lambda: screen(as_read, progress), Diagnostics(), "keys")
+    screened = _attempt(lambda: screen(sitting, progress), Diagnostics(), "keys")
     calibration = calibrate_sitting(sitting, sitting.settings, progress)
     errors = sheet = None
     if calibration.converged and settings.calibration.standard_errors:
@@ -63,7 +64,7 @@ def analyse(sources: Sequence[Source], settings: Settings, progress: Progress) -
         *(linked.flags if linked else ()),
         *sitting.flags(),
     ]
-    flags = most_serious_first(without_symptoms(flags))
+    flags = most_serious_first(without_symptoms(flags, same_groups))
     return Analysis(
         settings, sources, sitting, calibration, fitted, flags, diagnostics, errors, sheet, linked
     )
@@ -78,17 +79,3 @@ def _attempt(check: Callable[[], Diagnostics], so_far: Diagnostics, subject: str
             "not_checked", "warning", None, None, None, f"The {subject} could not be checked. {error}"
         )
         return replace(so_far, flags=[*so_far.flags, flag])
-
-
-def _as_one_population(sitting: Sitting) -> Sitting:
-    settings = sitting.settings
-    if sitting.groups is None or not settings.diagnostics.screen:
-        raise InputError(
-            "diagnostics.group_for_dif_only needs responses.group (--group) and diagnostics.screen."
-        )
-    calibration = settings.calibration.model_copy(update={"reference_group": None})
-    return replace(
-        sitting,
-        exams={name: replace(exam, groups=None) for name, exam in sitting.exams.items()},
-        settings=settings.model_copy(update={"calibration": calibration}),
-    )

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from irt_adapters.exams import Exam, meanings
-from irt_adapters.exams.exam import _set_trailing_omits
 from irt_adapters.tables.cells import codes
 from irt_adapters.tables.names import positions
 from irt_core import NOT_PRESENTED, Sample, SparseResponses
@@ -41,14 +40,19 @@ class Paper(NamedTuple):
     exam: Exam
     # Where each of its items stands among the sitting's.
     columns: Ints
+    # The same for its examinees.
+    rows: Ints
 
 
 def papers_of(sitting: Sitting) -> list[Paper]:
-    return [
-        Paper(file, form, exam, np.array(positions(exam.item_names, sitting.item_names)))
-        for file, whole in sitting.exams.items()
-        for form, exam in (whole.by_form() or {"": whole}).items()
-    ]
+    papers, start = [], 0
+    for file, whole in sitting.exams.items():
+        for form, exam in (whole.by_form() or {"": whole}).items():
+            rows = np.arange(len(exam.ids)) if whole.forms is None else np.flatnonzero(whole.forms == form)
+            columns = np.array(positions(exam.item_names, sitting.item_names))
+            papers.append(Paper(file, form, exam, columns, start + rows))
+        start += len(whole.ids)
+    return papers
 
 
 def answers_of(papers: Sequence[Paper], sitting: Sitting) -> tuple[Answers, dict[str, Options]]:
@@ -108,7 +112,7 @@ def _options(papers: Sequence[Paper]) -> dict[int, Options]:
     """By column. Where keys differ, so does the order of the options, and they cannot be pooled."""
     keys: dict[int, set[tuple[str, ...]]] = defaultdict(set)
     given: dict[int, Counter[str]] = defaultdict(Counter)
-    for _, _, exam, columns in papers:
+    for _, _, exam, columns, _ in papers:
         if exam.key is None:
             continue
         raw, rights = exam.responses, list(exam.key.select(exam.item_names).answers.values())
@@ -152,7 +156,7 @@ def _choices(paper: Paper, options: Mapping[int, Options], trailing_omits_not_re
             table[item, texts] = [options[column].numbers.get(spelt[text], INVALID) for text in texts]
     cells = raw.translate(table)
     if trailing_omits_not_reached:
-        _set_trailing_omits(cells, raw.translate(meaning), raw.starts, NOT_REACHED)
+        exam.set_trailing_omits(cells, NOT_REACHED)
     if raw.starts is None or raw.items is None:
         return cells
     rows = np.repeat(np.arange(len(exam.ids), dtype=np.int32), np.diff(raw.starts))

@@ -12,11 +12,13 @@ import polars as pl
 from numpy.typing import NDArray
 
 from irt_adapters.exams import Exam, read_exam
+from irt_adapters.exams.reading import first_spellings
 from irt_adapters.exams.writing import companions
 from irt_adapters.tables.names import positions
 from irt_adapters.warehouse.sources import Source
 from irt_core import Form, InputError, Items
 from irt_core.arrays import Floats, Ints
+from irt_core.classical import DifGroups
 from irt_pipeline.flags import Flag
 from irt_pipeline.report import RecordCounts
 from irt_pipeline.settings import Settings
@@ -48,7 +50,18 @@ class Sitting:
     @cached_property
     def groups(self) -> NDArray[np.str_] | None:
         labels = [exam.groups for exam in self.exams.values() if exam.groups is not None]
-        return pl.concat(labels).to_numpy() if labels else None
+        return _joined_labels(labels) if labels else None
+
+    @cached_property
+    def dif_groups(self) -> DifGroups | None:
+        """The groups of the column that only DIF reads."""
+        labels = [exam.dif_groups for exam in self.exams.values() if exam.dif_groups is not None]
+        if not (labels and self.settings.diagnostics.screen):
+            return None
+        try:
+            return DifGroups.of(_joined_labels(labels), self.settings.diagnostics.dif_reference)
+        except InputError as error:
+            raise InputError(f"diagnostics.dif_group: {error}") from error
 
     @cached_property
     def forms(self) -> NDArray[np.str_] | None:
@@ -162,6 +175,11 @@ class Sitting:
         return joined(parts, [self._columns(exam) for exam in self.exams.values()], len(self.item_names))
 
 
+def _joined_labels(labels: Sequence[pl.Series]) -> NDArray[np.str_]:
+    """F in one file is f in another."""
+    return (first_spellings(pl.concat(labels)) if len(labels) > 1 else labels[0]).to_numpy()
+
+
 def ingest(sources: Sequence[Source], settings: Settings, progress: Progress) -> Sitting:
     exams: dict[str, Exam] = {}
     copies: dict[str, str] = {}
@@ -182,7 +200,8 @@ def _read(path: Path, settings: Settings) -> Exam:
 
     Not in a programme, which must name every input to know when one has changed.
     """
-    form, (layout, key) = settings.responses.build(), companions(path)
+    form = replace(settings.responses.build(), dif_group=settings.diagnostics.dif_group)
+    layout, key = companions(path)
     if settings.programme or form.format or form.layout or path.suffix != ".dat" or not layout.is_file():
         return read_exam(path, form)
     form = replace(form, layout=layout, key=form.key or (key if key.is_file() else None))

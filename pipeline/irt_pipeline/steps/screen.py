@@ -1,12 +1,13 @@
 """The checks that need no model, so that they hold whatever is fitted and whether or not it converges."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from irt_core import classical
-from irt_core.classical import INVALID, NOT_REACHED, OMITTED, Answers, KeyRules
+from irt_core.classical import INVALID, NOT_REACHED, OMITTED, Answers, DifGroups, KeyRules
 from irt_pipeline.diagnostics import Diagnostics, frame
 from irt_pipeline.flags import Flag
 from irt_pipeline.flags.answers import (
@@ -16,6 +17,7 @@ from irt_pipeline.flags.answers import (
     dif_flags,
     item_flags,
     key_flags,
+    untested_group_flags,
 )
 from irt_pipeline.steps.answers import Options, Paper, answers_of, papers_of
 from irt_pipeline.steps.ingest import Sitting
@@ -39,12 +41,14 @@ def screen(sitting: Sitting, progress: Progress) -> Diagnostics:
     misread |= {"all"} if misread == set(sitting.exams) else set()
     check = classical.check_key(answers, key_rules)
     suspects = _with_own_keys(_suspects(frame(check), options), papers, sitting, key_rules)
-    several_groups = len(answers.examinees.group_names) > 1
-    dif = frame(classical.observed_score_dif(answers, dif_rules)) if several_groups else None
+    compared = _in_order_of(papers, sitting)
+    groups = compared.names if compared else answers.examinees.group_names
+    dif = frame(classical.observed_score_dif(answers, dif_rules, compared)) if len(groups) > 1 else None
     flags: list[Flag] = [
         *alignment_flags(shifts),
         *key_flags(suspects, frame(check.unchecked), misread, limits),
         *(dif_flags(dif, limits) if dif is not None else ()),
+        *(untested_group_flags(compared.names, dif) if compared else ()),
         *blank_flags(0 if sitting.settings.missing.omitted == "left_out" else _blank_share(answers), limits),
         *alpha_flags(forms, limits),
         *item_flags(statistics, limits),
@@ -61,6 +65,14 @@ def screen(sitting: Sitting, progress: Progress) -> Diagnostics:
         key_check=suspects,
         score_dif=dif,
     )
+
+
+def _in_order_of(papers: Sequence[Paper], sitting: Sitting) -> DifGroups | None:
+    """The groups of the DIF column. Papers sort each file's examinees by form."""
+    if (groups := sitting.dif_groups) is None:
+        return None
+    rows = np.concatenate([paper.rows for paper in papers])
+    return replace(groups, places=groups.places[rows])
 
 
 def _blank_share(answers: Answers) -> float:

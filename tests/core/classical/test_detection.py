@@ -4,7 +4,15 @@ import numpy as np
 import pytest
 
 from irt_core import Sample, SparseResponses, random_items, simulate
-from irt_core.classical import OMITTED, Answers, DifRules, check_alignment, check_key, observed_score_dif
+from irt_core.classical import (
+    OMITTED,
+    Answers,
+    DifGroups,
+    DifRules,
+    check_alignment,
+    check_key,
+    observed_score_dif,
+)
 from tests.core.classical.exams import (
     clean_exam,
     rows_of,
@@ -68,6 +76,17 @@ def test_what_cannot_be_judged_is_listed():
     ]
 
 
+def test_a_weak_batch_is_told_from_one_with_half_its_key_wrong():
+    batches = np.repeat(["weak", "miskeyed", "sound"], [500, 500, 4000])
+    theta = np.random.default_rng(21).normal(size=5000)
+    choices, key = with_options(scored("3pl", 40, np.where(batches == "weak", theta / 4 - 1, theta), 21), 21)
+    choices[500:1000, ::2] = (choices[500:1000, ::2] + 1) % 4
+    assert found(check_key(Answers.of(choices, key, batches=batches)).unchecked, "part", "reason") == [
+        ("weak", "the examinees are too alike in ability"),
+        ("miskeyed", "most items do not correlate with the rest score"),
+    ]
+
+
 @pytest.mark.parametrize(("start", "shift"), [(0, 1), (0, -1), (17, 2), (24, -1), (9, -3)])
 @pytest.mark.parametrize("keyed", [True, False])
 def test_a_shifted_batch_is_named_with_its_shift_and_start(start, shift, keyed):
@@ -121,6 +140,15 @@ def test_a_dif_item_is_found_for_its_own_focal_group(model, categories, effect):
     (row,) = [row for row in rows if row["ets_class"] == "C"]
     assert (row["item"], row["focal"], row["in_matching_score"]) == ("item4", "1", False)
     assert row[effect] < 0
+
+
+def test_examinees_without_a_dif_label_count_as_absent():
+    scores = scored("2pl", 12, 3000, 22)
+    labels = np.random.default_rng(22).choice(["", "f", "m"], 3000, p=[0.5, 0.2, 0.3])
+    ours = observed_score_dif(Answers.of(scores), compared=DifGroups.of(labels)).columns
+    kept = labels != ""
+    theirs = observed_score_dif(Answers.of(scores[kept], sample=Sample(groups=labels[kept], reference="m")))
+    np.testing.assert_equal(dict(ours), dict(theirs.columns))
 
 
 def test_purification_clears_the_items_that_dif_elsewhere_made_look_biased():

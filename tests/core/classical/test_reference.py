@@ -83,9 +83,12 @@ def test_item_statistics_equal_bilog_phase_1(shared, enem):
     ours = item_statistics(Answers.of(*enem)).columns
     assert ours["n"].tolist() == tried.tolist()
     assert ours["mean"] * tried == pytest.approx(right)
-    # BILOG prints three decimals, and runs high by about 1 / N, as if it mixed N and N - 1 in its divisors.
-    for name, theirs in (("item_rest", pearson), ("biserial", biserial)):
-        assert (np.abs(ours[name] - theirs) <= 0.0005 + theirs / tried).all()
+    # BILOG prints three decimals, and 87 of its 90 are ours rounded. The other three lie under 0.00005 short
+    # of rounding up to its figure. Its divisor does not explain that: N / (N - 1) mends those three but
+    # spoils two Pearson correlations, and no mix of N and N - 1 in the three moments fits all 90.
+    gaps = np.concatenate([pearson - ours["item_rest"], biserial - ours["biserial"]])
+    assert np.flatnonzero(np.abs(gaps) > 0.0005).tolist() == [7, 45 + 26, 45 + 42]
+    assert np.abs(gaps).max() < 0.00055
 
 
 @pytest.mark.parametrize("batches", [1, 20])
@@ -94,6 +97,16 @@ def test_hard_items_with_tempting_distractors_keep_their_key(enem, batches):
     found = [(row["item"], row["verdict"], row["suggested_key"]) for row in rows_of(check_key(answers))]
     assert found == [("item23", "attractive_distractor", -1), ("item41", "attractive_distractor", -1)]
     assert not len(check_alignment(answers))
+
+
+@pytest.mark.parametrize("batches", [2, 3, 5, 10])
+@pytest.mark.parametrize("blur", [0, 0.3, 0.6, 1])
+def test_batches_of_like_ability_keep_the_key_of_a_hard_test(enem, batches, blur):
+    totals = (enem[0] == enem[1]).sum(axis=1)
+    ability = totals + blur * totals.std() * np.random.default_rng(1).normal(size=len(totals))
+    ranks = np.argsort(np.argsort(ability, kind="stable"))
+    check = check_key(Answers.of(*enem, batches=ranks * batches // len(ranks)))
+    assert "miskeyed" not in check.columns["verdict"]
 
 
 def test_a_batch_that_scores_below_chance_is_not_shifted(enem):
