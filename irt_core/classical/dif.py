@@ -16,6 +16,8 @@ from irt_core.classical.tables import Table, ratio, stacked
 from irt_core.errors import InputError, listed
 from irt_core.groups import numbered_groups
 
+_FEW_GROUPS = 10
+
 
 @dataclass(frozen=True)
 class DifRules(Rules):
@@ -55,6 +57,8 @@ class DifGroups:
         sizes = dict(zip(found, np.bincount(places), strict=True))
         if not (names := [name for name in found if name]):
             raise InputError("Every label is blank. Give the groups to compare.")
+        if len(names) > _FEW_GROUPS and 2 * len(names) > len(places) - sizes.get("", 0):
+            raise InputError("The labels hardly repeat, and so look like ids. Is this the group column?")
         first = max(names, key=sizes.__getitem__) if reference is None else str(reference)
         if first not in names:
             raise InputError(f"The reference group {reference!r} is not among {listed(names)}.")

@@ -251,6 +251,7 @@ def test_dif_that_cannot_be_judged_is_owned_up_to(here):
     irtflow(f"{CALIBRATE} --dif-group one --ignore sex,none")
     assert ("dif_unchecked", None) in found("warning")
     assert "Every label is blank" in irtflow(f"{CALIBRATE} --dif-group none --ignore sex,one", status=2)
+    assert "look like ids" in irtflow(f"{CALIBRATE} --dif-group id --ignore sex,one,none", status=2)
     wrong = "--dif-group sex --ignore one,none --set diagnostics.dif_reference=boys"
     assert "'boys' is not among" in irtflow(f"{CALIBRATE} {wrong}", status=2)
 
@@ -317,16 +318,21 @@ def test_a_linked_run_is_on_the_base_scale_throughout(here):
     assert all(words in page for words in ("Anchor difficulties", "A = 2.000", "pass from 1.5"))
 
 
-def test_checks_that_are_off_or_fail_are_owned_up_to(here, monkeypatch):
+@pytest.mark.parametrize(
+    ("error", "shown"), [(InputError("Too many parts."), "Too many parts."), (KeyError("exam7"), "KeyError")]
+)
+def test_checks_that_are_off_or_fail_are_owned_up_to(error, shown, here, monkeypatch):
     def refuse(*_):
-        raise InputError("Too many parts.")
+        raise error
 
     write(chosen(300))
     irtflow(CALIBRATE)
     scores = Path("out/scores.csv").read_bytes()
     monkeypatch.setattr(analysis, "screen", refuse)
     irtflow(f"{CALIBRATE} --set diagnostics.fit=false")
-    assert ("not_checked", None) in found()
+    message = flags().filter(code="not_checked")["message"].item()
+    assert shown in message
+    assert "exam7" not in message
     assert "Not checked: keys and fit" in Path("out/report.html").read_text("utf-8")
     assert not Path("out/item_fit.csv").exists()
     assert Path("out/scores.csv").read_bytes() == scores

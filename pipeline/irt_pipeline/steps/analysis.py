@@ -71,11 +71,14 @@ def analyse(sources: Sequence[Source], settings: Settings, progress: Progress) -
 
 
 def _attempt(check: Callable[[], Diagnostics], so_far: Diagnostics, subject: str) -> Diagnostics:
-    """Data that a check cannot take must not cost the results. What is truly wrong, calibration refuses."""
+    """A check that fails, for any reason, must not cost the results. What is wrong, calibration refuses."""
     try:
         return check()
-    except InputError as error:
-        flag = Flag(
-            "not_checked", "warning", None, None, None, f"The {subject} could not be checked. {error}"
+    except Exception as error:
+        # An unforeseen error's text could quote the data, which the report must not hold.
+        unforeseen = f"The check failed with {type(error).__name__}: please report this."
+        message = (
+            f"The {subject} could not be checked. {error if isinstance(error, InputError) else unforeseen}"
         )
+        flag = Flag("not_checked", "warning", None, None, None, message)
         return replace(so_far, flags=[*so_far.flags, flag])
