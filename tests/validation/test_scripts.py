@@ -52,5 +52,6 @@ def test_a_second_validation_leaves_nothing_of_the_first(r):
     validate(r, file, "calibration.model=2pl")
     verdict = validate(r, file, "calibration.model=rasch", "validation.replicate=false")
     assert_agrees(verdict, "Replication")
-    assert not [path for path in OUT.glob("r/replication/*") if path.is_file()]
+    assert not list(OUT.glob("r/replication/*"))
+    assert "replication" not in rscript(OUT / "r/validate.R")
     assert set(pl.read_csv(OUT / "differences.csv", infer_schema=False)["level"]) == {"audit"}

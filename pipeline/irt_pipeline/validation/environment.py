@@ -25,14 +25,16 @@ def set_up_r(cran: str, progress: Progress) -> Outcome:
     if not (installation and found.get("mirt")):
         progress("Installing R, mirt and rpy2 from conda-forge")
         installation = build_environment()
+    trouble: list[str] = []
     if not found.get("ltm"):
         progress("Adding ltm from CRAN")
         with open_session(installation) as session:
-            session.call(SCRIPTS / "status.R", "install_ltm", cran, seconds=_LTM_SECONDS)
+            trouble = session.call(SCRIPTS / "status.R", "install_ltm", cran, seconds=_LTM_SECONDS)
             found = session.versions()
     if not found["mirt"]:
         raise RFailure(f"mirt does not load in {installation.origin}. Delete that folder and try again.")
-    return Outcome("R is ready for irtflow validate.", _facts(installation, found))
+    facts = _facts(installation, found) | {"CRAN": " ".join(text.split()) for text in trouble}
+    return Outcome("R is ready for irtflow validate.", facts)
 
 
 def diagnose_environment() -> Outcome:

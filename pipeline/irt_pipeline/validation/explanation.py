@@ -13,6 +13,7 @@ from irt_core.items import is_slope
 from irt_pipeline.validation.checks import Check
 from irt_pipeline.validation.likelihood import objective_tolerance
 from irt_pipeline.validation.parameters import PARAMETERS, SAVED_PARAMETERS, TOLERANCE
+from irt_pipeline.validation.scores import SCORE_ERRORS, SCORES
 
 _D, _D_SLACK = 1.7, 0.03
 _MOST_PAIRED = 200
@@ -33,6 +34,11 @@ def explain(
             yield "The objective is so flat that the data barely tell the two sets of parameters apart."
         elif case.level == "replication" and ours > peak:
             yield "If the audit agrees, there are several peaks, and R's start led it to a lower one."
+    scores = [checks[name] for name in (SCORES, SCORE_ERRORS) if name in checks]
+    if parameters.status == "agrees" and any(check.status == "differs" for check in scores):
+        yield "The parameters agree, so the cause lies in scoring."
+        if case.scoring.information == "posterior":
+            yield "A gap under 1e-3 can come from the grid: scoring.quadrature gives both sides the same one."
     if case.saved:
         yield _higher(case, ours, number("objective_of_start"), "the saved fit")
         if checks[SAVED_PARAMETERS].status == "differs":

@@ -39,7 +39,7 @@ def _flags(audit: Comparison) -> Iterator[Flag]:
         message = f"{verdict.headline} Not compared: {'; '.join(verdict.not_compared).lower()}."
         yield Flag("audited_in_r", "note", None, check.largest, check.tolerance, message)
     for check in audit.having("differs"):
-        message = f"{check.name}: {audit.engine} differs. {audit.explanation[0]} See irtflow validate."
+        message = f"{check.name}: {audit.engine} differs. {' '.join(audit.explanation)}"
         worst = check.ranked.filter(agrees=False).unique("subject", keep="first", maintain_order=True)
         named = worst.select("subject", "difference").rows() if check.name == PARAMETERS else ()
         for item, difference in named or [(None, check.largest)]:

@@ -26,9 +26,9 @@ from irt_pipeline.validation.scores import SCORES
 from irt_pipeline.validation.verdict import Verdict
 
 _R, _DIFFERENCES, _PAGE, _VERDICT = "r", "differences.csv", "validation.html", "verdict.json"
-_TABLES = [
-    f"{_R}/{level}/{name}" for level in ("audit", "replication") for name in CASE_FILES + FINDING_FILES
-]
+# What the script wrote when it was last run by hand goes too, as it would be of other data.
+_LEVEL_FILES = (*CASE_FILES, *FINDING_FILES, *(f"rerun/{name}" for name in FINDING_FILES))
+_TABLES = [f"{_R}/{level}/{name}" for level in ("audit", "replication") for name in _LEVEL_FILES]
 # The verdict comes last: where it is, the rest are complete.
 _FILES = (*_TABLES, f"{_R}/{SCRIPT}", _DIFFERENCES, _PAGE, _VERDICT)
 
@@ -54,8 +54,8 @@ def validate_file(
     with staging(out, _FILES, (source.path for source in inputs)) as outputs:
         progress("Starting R")
         session.require(chosen.engine, chosen.time_limit)
-        unscreened = settings.diagnostics.model_copy(update={"fit": False})
-        claim = claim_of(analyse(sources, settings.model_copy(update={"diagnostics": unscreened}), progress))
+        without_fit = settings.diagnostics.model_copy(update={"fit": False})
+        claim = claim_of(analyse(sources, settings.model_copy(update={"diagnostics": without_fit}), progress))
         claim = with_items(claim, files.items, progress) if files.items else claim
         folder, seconds = outputs.stage / _R, chosen.time_limit
         progress(f"Auditing in {chosen.engine}")

@@ -15,7 +15,7 @@ from irt_pipeline.validation.checks import Check, compared
 from irt_pipeline.validation.claim import Claim
 from irt_pipeline.validation.parameters import TOLERANCE
 
-SCORES = "Scores"
+SCORES, SCORE_ERRORS = "Scores", "Errors of the scores"
 _SAME_PARAMETERS = 1e-4
 
 
@@ -35,7 +35,7 @@ def score_checks(claim: Claim, case: Case, findings: Findings) -> Iterator[Check
     note += " Where the standard error exceeds 1, as a share of it." * bool((unit > 1).any())
     yield compared(SCORES, note, tolerance, (scores.theta[rows], theta), ids, "theta", unit)
 
-    name = "Errors of the scores"
+    name = SCORE_ERRORS
     if scoring.item_uncertainty:
         yield Check(name, "Ours include the error of the items, and R's do not.")
     elif request.information == "observed":

@@ -5,8 +5,11 @@ versions <- function() {
   c(format(getRversion()), version("mirt"), version("ltm"))
 }
 
+# Returns what went wrong, if anything: CRAN may well be out of reach.
 install_ltm <- function(repository) {
   options(timeout = 30)
-  utils::install.packages("ltm", lib = .Library, repos = repository, quiet = TRUE)
-  invisible()
+  tryCatch(
+    utils::install.packages("ltm", lib = .Library, repos = repository, quiet = TRUE),
+    warning = conditionMessage, error = conditionMessage
+  )
 }

@@ -69,8 +69,9 @@ write_table <- function(folder, name, table) {
 
 # Repeats each level into its rerun/ folder, and says how far that is from the numbers that were reported.
 main <- function(folder) {
-  for (level in intersect(c("audit", "replication"), list.files(folder))) {
+  for (level in c("audit", "replication")) {
     recorded <- file.path(folder, level)
+    if (!file.exists(file.path(recorded, "settings.csv"))) next
     rerun <- file.path(recorded, "rerun")
     run_case(recorded, rerun)
     cat("\n", level, ": wrote ", rerun, "\n\n", sep = "")
