@@ -34,6 +34,7 @@ def assert_blames(verdict, *items):
     assert sorted(verdict["items_that_differ"]) == sorted(items)
     assert not any(level["agrees"] for level in verdict["levels"].values())
     assert all("higher at R's peak" in explanation(verdict, level) for level in verdict["levels"])
+    assert "negligible" not in explanation(verdict, "audit")
     rows = pl.read_csv(OUT / "differences.csv", infer_schema=False).filter(check="Item parameters")
     assert set(rows.filter(status="differs")["subject"]) == set(items)
 

@@ -27,11 +27,11 @@ def run(tolerance, status):
 def test_only_what_r_confirms_is_published():
     run(1e-4, status=0)
     published = summary("results")["run_id"]
-    assert "Agrees with mirt" in table("results/flags.csv").filter(code="audited_in_r")["message"].item()
+    assert "Agrees with mirt" in table("results/flags.csv").filter(code="audit_passed")["message"].item()
 
     # So loose a tolerance converges by our own rule, far from the peak.
     assert "Held by the audit" in run(1, status=3)
-    assert table("results/held/flags.csv").filter(code="differs_from_r")["item"].count()
+    assert table("results/held/flags.csv").filter(code="audit_failed")["item"].count()
     assert not Path("results/held/scores.csv").exists()
     assert not Path("results/held/items.csv").exists()
     assert summary("results")["run_id"] == published

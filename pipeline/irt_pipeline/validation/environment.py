@@ -33,7 +33,7 @@ def set_up_r(cran: str, progress: Progress) -> Outcome:
             found = session.versions()
     if not found["mirt"]:
         raise RFailure(f"mirt does not load in {installation.origin}. Delete that folder and try again.")
-    facts = _facts(installation, found) | {"CRAN": " ".join(text.split()) for text in trouble}
+    facts = _facts(installation, found) | ({"CRAN": " ".join(trouble[0].split())} if trouble else {})
     return Outcome("R is ready for irtflow validate.", facts)
 
 

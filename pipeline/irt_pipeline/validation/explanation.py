@@ -58,10 +58,11 @@ def _higher(case: Case, ours: float, theirs: float, other: str) -> str:
     objective = "log-posterior" if case.calibration.priors else "log-likelihood"
     if not np.isfinite(ours - theirs):
         return f"The priors rule out {other if np.isfinite(ours) else 'the estimates of irtflow'}."
-    if abs(ours - theirs) <= objective_tolerance(case):
-        return f"The {objective} at irtflow's estimates is that at {other}, to {abs(ours - theirs):.0e}."
+    if ours == theirs:
+        return f"The {objective} is the same at irtflow's estimates and at {other}."
     higher, lower = ("irtflow's estimates", other) if ours > theirs else (other, "irtflow's estimates")
-    return f"The {objective} is {abs(ours - theirs):.3g} higher at {higher} than at {lower}."
+    slight = ", which is negligible" * (abs(ours - theirs) <= objective_tolerance(case))
+    return f"The {objective} is {abs(ours - theirs):.3g} higher at {higher} than at {lower}{slight}."
 
 
 def _causes(table: pl.DataFrame, column: str, check: Check) -> Iterator[str]:

@@ -30,17 +30,20 @@ def audited(analysis: Analysis, progress: Progress) -> Analysis:
         return analysis
     verdict = f"Held by the audit. {Verdict([audit]).headline}"
     calibration = replace(analysis.calibration, converged=False, verdict=verdict)
-    return replace(analysis, calibration=calibration, errors=None, sheet=None, linked=None)
+    diagnostics = replace(analysis.diagnostics, person_fit=None)
+    return replace(
+        analysis, calibration=calibration, diagnostics=diagnostics, errors=None, sheet=None, linked=None
+    )
 
 
 def _flags(audit: Comparison) -> Iterator[Flag]:
     if audit.agrees:
         check, verdict = audit.checks[PARAMETERS], Verdict([audit])
         message = f"{verdict.headline} Not compared: {'; '.join(verdict.not_compared).lower()}."
-        yield Flag("audited_in_r", "note", None, check.largest, check.tolerance, message)
+        yield Flag("audit_passed", "note", None, check.largest, check.tolerance, message)
     for check in audit.having("differs"):
         message = f"{check.name}: {audit.engine} differs. {' '.join(audit.explanation)}"
         worst = check.ranked.filter(agrees=False).unique("subject", keep="first", maintain_order=True)
         named = worst.select("subject", "difference").rows() if check.name == PARAMETERS else ()
         for item, difference in named or [(None, check.largest)]:
-            yield Flag("differs_from_r", "serious", item, difference, check.tolerance, message)
+            yield Flag("audit_failed", "serious", item, difference, check.tolerance, message)

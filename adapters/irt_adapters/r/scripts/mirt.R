@@ -135,13 +135,14 @@ engine_saved <- function(case, model) {
   if (any(tapply(own$value, paste(own$item, own$name), function(x) diff(range(x))) > 1e-8)) {
     refuse("The saved fit's items differ between its groups, and irtflow's do not. Constrain them to be equal.")
   }
+  nodes <- model@Model$Theta
   priors <- unique(values[values$prior.type != "none", c("name", "prior.type", "prior_1", "prior_2")])
   list(
     par = mirt_estimates(case, model, saved_names(case, get("itemnames")), ours),
     facts = list(
       saved_examinees = sum(unlist(model@Data$Freq)), saved_converged = get("converged"),
-      saved_grid = sprintf("%d points from %g to %g", nrow(model@Model$Theta), min(model@Model$Theta), max(model@Model$Theta)),
-      saved_priors = toString(sprintf("%s ~ %s(%g, %g)", priors$name, priors$prior.type, priors$prior_1, priors$prior_2))
+      saved_grid = sprintf("%d points from %g to %g", nrow(nodes), min(nodes), max(nodes)),
+      saved_priors = toString(with(priors, sprintf("%s ~ %s(%g, %g)", name, prior.type, prior_1, prior_2)))
     )
   )
 }

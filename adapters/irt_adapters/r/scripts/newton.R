@@ -7,6 +7,7 @@ MOST_CYCLES <- 200
 climb <- function(case, par) {
   clip <- function(x) pmin(pmax(x, case$lower), case$upper)
   at <- function(x) evaluate(case, stats::setNames(case$constant + as.vector(case$loadings %*% x), names(par)))
+  if (!any(case$moves)) return(c(at(numeric()), list(converged = TRUE, open = logical())))
   x <- clip(as.vector(Matrix::solve(
     Matrix::crossprod(case$loadings), Matrix::crossprod(case$loadings, par - case$constant)
   )))
@@ -43,7 +44,8 @@ solve_upward <- function(curvature, slope) {
   for (ridge in c(0, 10^(-4:12))) {
     ridged <- curvature + diag(ridge * (abs(diag(curvature)) + 1), length(slope))
     root <- tryCatch(chol(ridged), error = function(error) NULL)
-    if (!is.null(root)) return(list(step = backsolve(root, backsolve(root, slope, transpose = TRUE)), peak = ridge == 0))
+    if (is.null(root)) next
+    return(list(step = backsolve(root, backsolve(root, slope, transpose = TRUE)), peak = ridge == 0))
   }
   stop("the objective has no finite curvature at these parameters")
 }

@@ -13,7 +13,7 @@ run_case <- function(folder, out = folder) {
   saved <- if (case$settings$saved) engine_saved(case, read_saved(file.path(folder, "saved.rds")))
   start <- if (audit) case$irtflow else if (is.null(saved)) engine_fit(case) else saved$par
   ours <- evaluate(case, case$irtflow)
-  peak <- if (any(case$moves)) climb(case, start) else c(evaluate(case, stats::setNames(case$constant, names(start))), list(converged = TRUE))
+  peak <- climb(case, start)
   shown <- if (audit) ours else peak
   facts <- c(saved$facts, list(
     r_version = format(getRversion()), engine_version = format(utils::packageVersion(case$settings$engine)),
