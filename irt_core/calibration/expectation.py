@@ -41,9 +41,9 @@ class Batches:
                 sample.features(block), weights[block.rows] * inflation[block.cohort], block.cohort.columns
             )
 
-        # A small sample is cut finer, so that it too is shared among threads.
+        # A small sample is cut in two, so that it too is shared among threads.
         size = sum(len(cohort.rows) for cohort in sample.cohorts)
-        self.batches = workers.map(prepare, sample.blocks(most=int(np.clip(size // 4, 1024, 4096))))
+        self.batches = workers.map(prepare, sample.blocks(most=int(np.clip(size // 2 + 1, 1024, 4096))))
         self.thinning = thinning
         # The work of one pass at one node, in multiplications.
         self.cost = sum(len(cohort.rows) * cohort.layout.cost for cohort in sample.cohorts)

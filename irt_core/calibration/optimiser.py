@@ -32,6 +32,8 @@ _FLAT, _CONFIRMATIONS = 4.0, 3
 # A climb that gains less than this in so many cycles is on a ridge.
 _NO_GAIN, _RIDGE_CYCLES = 1e-6, 30
 _SHORT_STRIDE = 0.01
+# Steps shorter than this drown in the rounding of single precision.
+_SINGLE_PRECISION = 1e-5
 
 
 @dataclass(frozen=True)
@@ -137,8 +139,9 @@ class Climb:
         rate = (
             (0.1 if self.newton else 1) if fresh else min(distance / max(self.cycles[-2].distance, 1e-300), 1)
         )
+        rate = max(rate, 0.05 if self.newton else 0.25)
         # Turn precise when the coming point is expected to be the last.
-        self._precise |= not self.goal.rough and 2 * distance * max(rate, 0.05) < max(self._target, 4e-5)
+        self._precise |= not self.goal.rough and 2 * distance * rate < max(self._target, _SINGLE_PRECISION)
         if better := _line_search(self.evaluate, point, step, self._precise):
             moved, change = better.x - point.x, point.gradient - better.gradient
             if moved @ change > 1e-3 * (moved @ point.gradient):

@@ -44,7 +44,8 @@ class ResponseMatrix:
         items, scores = [], []
         for part in self._parts():
             cells = np.flatnonzero(part >= 0).astype(np.int32)
-            items.append(cells % self.shape[1])
+            # Floor division by one number is vectorised, and the remainder is not.
+            items.append(cells - cells // self.shape[1] * self.shape[1])
             scores.append(part.reshape(-1).take(cells))
         starts = np.concatenate([[0], np.cumsum(self.answered)])
         starts = starts.astype(np.int32) if starts[-1] < 2**31 else starts
