@@ -79,7 +79,7 @@ class Fitting:
                 return ascent
             elif not all(_NARROWEST < group.sd < _WIDEST for group in estimates.groups):
                 return replace(ascent, stop="degenerate")
-            elif may_reflect and self._upside_down(estimates.items):
+            elif may_reflect and not estimates.barrier and self._upside_down(estimates.items):
                 estimates, may_reflect = _reflect(estimates), False
             elif finer := self._regrid(estimates):
                 estimates = finer
