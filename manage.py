@@ -37,7 +37,7 @@ def main(arguments: list[str]) -> None:
         run(["python", "-m", "pip", "install", "-q", "--disable-pip-version-check", "uv"])
     if arguments == ["lock"]:
         run(LOCK.split())
-    run(["uv", "pip", "install", "-q", "-r", "requirements.lock", "-e", "."])
+    run(["uv", "pip", "install", "-q", "--compile-bytecode", "-r", "requirements.lock", "-e", "."])
     if arguments == ["check"]:
         print("$ irtflow r-setup", flush=True)
         if subprocess.call([PROGRAMS / "irtflow", "r-setup"]):

@@ -9,8 +9,8 @@ from irt_core.errors import InputError
 
 MAX_POINTS = 2001
 # The widest step, in posterior standard deviations. Summing a normal curve then errs by
-# 2 exp(-2 pi^2 / RESOLUTION^2), about 2e-5.
-RESOLUTION = 1.3
+# 2 exp(-2 pi^2 / _RESOLUTION^2), about 2e-5.
+_RESOLUTION = 1.3
 # The grid must reach this many standard deviations from a population's mean.
 _REACH = 5
 
@@ -47,7 +47,7 @@ class Quadrature:
             low = float(np.floor(population.mean - (_REACH + 1) * population.sd))
         if population.mean + _REACH * population.sd > high:
             high = float(np.ceil(population.mean + (_REACH + 1) * population.sd))
-        needed = RESOLUTION / np.sqrt(information + 1 / population.variance)
+        needed = _RESOLUTION / np.sqrt(information + 1 / population.variance)
         if step > needed:
             step = 0.85 * needed
         return Quadrature(min(int(np.ceil((high - low) / step - 1e-9)) + 1, MAX_POINTS), low, high)

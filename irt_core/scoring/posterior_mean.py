@@ -10,14 +10,16 @@ from irt_core.curves import add_items
 from irt_core.errors import InputError
 from irt_core.likelihood.design import Block
 from irt_core.likelihood.posterior import Posterior, exponentiate, log_joint
-from irt_core.quadrature import MAX_POINTS, RESOLUTION, Quadrature
+from irt_core.quadrature import MAX_POINTS, Quadrature
 from irt_core.scoring.sitting import Sitting
 
 # Given the nodes and the groups' log weights there, the function from a block to its posteriors.
 Likelihood = Callable[[Sitting, Floats, Floats], Callable[[Block], Posterior]]
 
 # An examinee with more than this share at an end of the grid gets a grid this much wider, up to a limit.
-_END_SHARE, _WIDENING, _WIDEST = 1e-5, 4, 200
+_END_SHARE, _WIDENING, _WIDEST = 2e-7, 4, 200
+# The widest step, in posterior standard deviations. No averaging over examinees hides a score's error.
+_RESOLUTION = 1.0
 _RECURSION_CELLS = 1 << 17
 _UNDERFLOW = -500
 
@@ -71,7 +73,7 @@ def _summarise(
     results = sitting.scan(summarise, 3 + (0 if uniforms is None else len(uniforms)))
     if adaptive and 2 * grid.points < MAX_POINTS:
         cut_off = (results[-1] > _END_SHARE) & (grid.high - grid.low < _WIDEST)
-        blurred = (results[1] < grid.step / RESOLUTION) & ~cut_off
+        blurred = (results[1] < grid.step / _RESOLUTION) & ~cut_off
         margin = round(_WIDENING / grid.step)
         reach = margin * grid.step
         wider = (min(grid.points + 2 * margin, MAX_POINTS), grid.low - reach, grid.high + reach)

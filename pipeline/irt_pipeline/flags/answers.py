@@ -83,8 +83,8 @@ def _key_flag(row: _Row, limits: DiagnosticsSection) -> Flag:
 def blank_flags(share: float, limits: DiagnosticsSection) -> Iterator[Flag]:
     if share > limits.most_blank_papers:
         message = (
-            "This share of the papers is blank, and counts as answered, which distorts slopes and guessing. "
-            "Remove absentees, or set missing.trailing_omits_not_reached."
+            f"{share:.1%} of the papers are blank. They count as all wrong, which distorts slopes and "
+            "guessing if they are absentees'. Remove those, or set missing.trailing_omits_not_reached."
         )
         yield Flag("blank_papers", "warning", None, share, limits.most_blank_papers, message)
 

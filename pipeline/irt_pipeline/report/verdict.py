@@ -33,7 +33,7 @@ class Action:
 def verdict(content: ReportContent) -> Verdict:
     calibration, records = content.calibration, content.records
     if not calibration.converged:
-        return Verdict("serious", "Do not use these results", "The calibration did not converge.")
+        return Verdict("serious", "Do not use these results", calibration.verdict)
     counts = Counter(flag.severity for flag in content.flags)
     raised = f"{counted(counts['serious'], 'serious flag')} and {counted(counts['warning'], 'warning')}"
     opening = "The calibration converged" if calibration.cycles else "Every item was fixed"
