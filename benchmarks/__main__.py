@@ -35,6 +35,9 @@ def main() -> None:
         parser.error(f"there is no part called {', '.join(unknown)}")
 
     parts = given.parts or PARTS
+    # First, as a child process inherits the peak memory of this one.
+    if "jobs" in parts:
+        print_table("Whole jobs", ["Job", "Seconds", "Peak MB"], whole_jobs.rows(given.seed))
     if fitted := [part for part in parts if part in workloads.FITS]:
         print_table("Fits", ["Workload", "Program", "Seconds", "Ratio", "Distance"], fit_rows(fitted, given))
     compared = {
@@ -45,8 +48,6 @@ def main() -> None:
     }
     if chosen := [rows for part, rows in compared.items() if part in parts]:
         print_table("Other operations", ["Task", "Seconds", "Beside", "Seconds", "Share"], chain(*chosen))
-    if "jobs" in parts:
-        print_table("Whole jobs", ["Job", "Seconds", "Peak MB"], whole_jobs.rows(given.seed))
 
 
 def fit_rows(names: Sequence[str], given: argparse.Namespace) -> Iterator[list[str]]:
