@@ -37,7 +37,7 @@ def test_each_model_in_mirt(r, model):
 def test_each_function_of_ltm_with_missing_answers(ltm, model, function):
     table = simulated(*model.split("+")).with_columns(pl.when(pl.col("id") % 3 > 0).then("q2"))
     assert_agrees(validate(ltm, written(table), f"calibration.model={model}", "validation.engine=ltm"))
-    assert f"ltm_function,{function}\n" in (OUT / "r/audit/settings.csv").read_text()
+    assert pl.read_csv(OUT / "r/audit/settings.csv")["ltm_function"].item() == function
 
 
 def test_mixed_groups_with_weights_and_their_own_items(r):
@@ -65,6 +65,24 @@ def test_fixed_anchors_and_a_link(r):
     assert_agrees(validate(r, *new, "calibration.fix=anchors.csv"))
     assert_agrees(validate(r, *new, "calibration.fix=old/items.csv"), "Replication")
     assert_agrees(validate(r, *new, "linking.base=old/items.csv"), "Link", "Standard errors")
+
+
+@pytest.mark.parametrize("model", ["1pl", "rating"])
+def test_anchors_settle_what_the_items_have_in_common(r, model):
+    table = simulated(model)
+    irtflow(f"calibrate {written(table.head(400), 'old.csv')} --model {model} --out old")
+    pl.read_csv("old/items.csv").head(3).write_csv("anchors.csv")
+    settings = [f"calibration.model={model}", "calibration.fix=anchors.csv"]
+    assert_agrees(validate(r, written(table.tail(400)), *settings))
+
+
+def test_a_link_that_moves_next_to_nothing(r):
+    """Python writes so small a constant with an exponent."""
+    file = written(simulated("2pl"))
+    irtflow(f"calibrate {file} --model 2pl --out old")
+    pl.read_csv("old/items.csv").select("item", "a", pl.col("b") - 5e-5).write_csv("base.csv")
+    verdict = validate(r, file, "calibration.model=2pl", "linking.base=base.csv")
+    assert_agrees(verdict, "Link", "Standard errors")
 
 
 def test_a_batch_too_small_to_show_its_population(r):
@@ -108,7 +126,17 @@ def test_awkward_items_and_examinees(r):
     """A constant item, a score that nobody has, a reversed item, and a row with no answers."""
     table = simulated("2pl", "graded").with_columns(q1=1, q2=1 - pl.col("q2"), q7=pl.col("q7").replace(1, 0))
     table = table.with_columns(pl.when(pl.col("id") != 5).then(pl.exclude("id")))
-    assert_agrees(validate(r, written(table), "calibration.model=2pl+graded"), "Items set aside")
+    assert_agrees(
+        validate(r, written(table), "calibration.model=2pl+graded"), "Items set aside", "Merging of scores"
+    )
+
+
+def test_a_steep_test_passes_the_audit(r):
+    random = np.random.default_rng(3)
+    a, b, theta = random.uniform(3, 5, 50), random.normal(size=50), random.normal(size=(4000, 1))
+    right = random.random((4000, 50)) < 0.2 + 0.8 / (1 + np.exp(-a * (theta - b)))
+    file = written(pl.DataFrame(right.astype(int)).with_row_index("id"))
+    assert_agrees(validate(r, file, "validation.replicate=false"), "Replication")
 
 
 def test_a_sparse_bank_on_a_refined_grid(r):
@@ -119,12 +147,12 @@ def test_a_sparse_bank_on_a_refined_grid(r):
 @pytest.mark.parametrize(
     ("model", "method", "not_compared"),
     [
-        ("3pl", "map", []),
-        ("graded", "ml", ["Extreme scores"]),
-        ("gpcm", "wle", []),
-        ("gpcm", "eapsum", []),
-        ("3pl", "wle", ["Scores"]),
-        ("2pl", "tcc", ["Scores"]),
+        ("3pl", "map", ["Scores not drawn"]),
+        ("graded", "ml", ["Scores not drawn", "Extreme scores"]),
+        ("gpcm", "wle", ["Scores not drawn"]),
+        ("gpcm", "eapsum", ["Scores not drawn"]),
+        ("3pl", "wle", ["Scores", "Errors of the scores"]),
+        ("2pl", "tcc", ["Scores", "Errors of the scores"]),
     ],
 )
 def test_scoring_methods(r, model, method, not_compared):
@@ -138,12 +166,24 @@ def test_a_sample_is_refitted_on_both_sides_and_levels_are_compared(r):
     verdict = validate(
         r, file, "calibration.model=2pl", "responses.group=group", "validation.sample=500", *scale
     )
-    assert_agrees(verdict)
+    assert_agrees(verdict, "Whole replication", "Prior of the scores")
     assert [level["examinees"] for level in verdict["levels"].values()] == [800, 500]
     checks = verdict["levels"]["replication"]["checks"]
     assert checks["Reported scores"]["compared"] == checks["Levels"]["compared"] == 800
     records = pl.read_csv(OUT / "r/replication/examinees.csv")["record"]
     assert np.ptp(records.to_numpy()) > 500
+
+
+def test_a_sample_that_lacks_a_rare_score_is_called_too_small(r):
+    table = simulated("gpcm").with_columns(q1=pl.when(pl.col("id") == 799).then(4).otherwise("q1"))
+    with pytest.raises(InputError, match="A sample of 100 is too small"):
+        validate(r, written(table), "calibration.model=gpcm", "validation.sample=100")
+
+
+def test_levels_that_follow_from_scores_not_compared_are_listed(r):
+    settings = ["scoring.method=tcc", "scoring.true_score=true", "scale.line=100,500", "scale.cuts=500"]
+    verdict = validate(r, written(simulated("2pl")), "calibration.model=2pl", *settings)
+    assert {"Reported scores and levels", "Other measures"} <= set(verdict["not_compared"])
 
 
 @pytest.mark.parametrize(

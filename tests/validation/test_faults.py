@@ -44,6 +44,19 @@ def test_sound_items_pass_in_either_metric(check_items):
     assert_agrees(verdict, "Log-likelihood", "Standard errors")
 
 
+def test_an_item_that_nobody_took_is_not_passed(check_items):
+    verdict = check_items(lambda items: items.vstack(items.head(1).with_columns(item=pl.lit("spare"))))
+    assert_agrees(verdict, "Log-likelihood", "Standard errors", "Other items of the file")
+    assert "spare" in verdict["not_compared"]["Other items of the file"]
+
+
+def test_the_page_names_no_examinee(r, exam):
+    pl.read_csv(exam).with_columns(id=pl.format("pupil{}", "id")).write_csv(exam)
+    verdict = validate(r, exam, "calibration.model=2pl", items="true_items.csv")
+    assert verdict["levels"]["replication"]["checks"]["Scores"]["status"] == "differs"
+    assert "pupil" not in (OUT / "validation.html").read_text("utf-8")
+
+
 def test_one_b_moved(check_items):
     verdict = check_items(lambda items: items.with_columns(pl.col("b") + 0.05 * (pl.col("item") == "item7")))
     assert_blames(verdict, "item7")
@@ -107,6 +120,15 @@ def test_each_other_number_is_checked(r, exam):
     for level, expected in [("audit", common), ("replication", {*common, "Standard errors"})]:
         found = compare(wrong, case_of(wrong, level, settings.validation), r, Path("r"), 300)
         assert {check.name for check in found.having("differs")} == expected
+
+
+def test_a_huge_error_excuses_neither_itself_nor_its_score(r, exam):
+    settings = load_settings(None, [(["calibration", "model"], "2pl"), (["validation"], {})])
+    claim = claim_of(analyse(calibration_sources([exam], settings), settings, print))
+    scores = replace(claim.sheet.scores, theta=claim.sheet.scores.theta + 2, se=claim.sheet.scores.se + 1e5)
+    wrong = replace(claim, sheet=replace(claim.sheet, scores=scores))
+    found = compare(wrong, case_of(wrong, "audit", settings.validation), r, Path("r"), 300)
+    assert {check.name for check in found.having("differs")} == {"Scores", "Errors of the scores"}
 
 
 def test_a_missing_number_never_agrees():

@@ -20,7 +20,8 @@ pytestmark = pytest.mark.usefixtures("here")
     ],
 )
 def test_mirt_agrees(r, shared, data, settings):
-    assert_agrees(validate(r, shared / f"reference/data/{data}.csv", *settings))
+    pooled = ["Prior of the scores"] * ("responses.group=group" in settings)
+    assert_agrees(validate(r, shared / f"reference/data/{data}.csv", *settings), *pooled)
 
 
 def test_mirt_agrees_on_weighted_booklets(r, shared):

@@ -44,10 +44,20 @@ def test_a_fit_of_two_groups(r):
     equal = "invariance = c('slopes', 'intercepts', 'free_means', 'free_var')"
     fit = saved(r, table, f"mirt::multipleGroup(X, 1, D$group, {equal}, {TIGHT})")
     verdict = validate(r, "responses.csv", "calibration.model=2pl", "responses.group=group", saved=fit)
-    assert_agrees(verdict, "Saved errors and scores")
+    assert_agrees(verdict, "Saved errors and scores", "Prior of the scores")
+    other = ["calibration.model=2pl", "responses.group=group", "calibration.reference_group=y"]
+    verdict = validate(r, "responses.csv", *other, saved=fit)
+    assert "Set calibration.reference_group to x" in explanation(verdict, "replication")
     fit = saved(r, table, "mirt::multipleGroup(X, 1, D$group, verbose = FALSE)")
     with pytest.raises(InputError, match="differ between its groups"):
         validate(r, "responses.csv", "calibration.model=2pl", "responses.group=group", saved=fit)
+
+
+def test_a_fit_of_more_items_is_said_to_be(r):
+    fit = saved(r, simulated("2pl"), f"mirt::mirt(X, 1, {TIGHT})")
+    verdict = validate(r, "responses.csv", "calibration.model=2pl", "responses.ignore=q1", saved=fit)
+    assert "Other saved items" in verdict["not_compared"]
+    assert "is of 6 items, and irtflow's of 5" in explanation(verdict, "replication")
 
 
 def test_expbeta_is_found_to_miss_the_mode(r):

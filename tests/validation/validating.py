@@ -36,7 +36,8 @@ def assert_agrees(verdict, *not_compared):
     assert not differing
     assert verdict["agrees"]
     optional = {"Reported scores and levels", "b of flat items"}
-    assert set(verdict["not_compared"]) - optional == set(not_compared)
+    implied = {"Standard errors"} if "Replication" in not_compared else set()
+    assert set(verdict["not_compared"]) - optional == {*not_compared, *implied}
     assert all(
         level["checks"]["Item parameters"]["largest_difference"] < 1e-3
         for level in verdict["levels"].values()

@@ -79,7 +79,8 @@ class Case:
 def write_case(folder: Path, case: Case) -> None:
     design, scored = Design(case.calibration, case.constraints), case.scoring.examinees
     write_terms(folder, case.terms)
-    write_rows(folder / "settings.csv", [(k, str(v)) for k, v in _settings(case).items()], "name", "value")
+    # A column each, so that numbers stay numbers: as text, -1e-05 would be guarded like a formula.
+    write_table(folder / "settings.csv", pl.DataFrame([_settings(case)]))
     write_rows(folder / "design.csv", design.rows(), "term", "parameter", "free", "weight")
     priors = list(design.prior_rows())
     write_rows(

@@ -3,7 +3,7 @@
 This restates the model from what the user asked for, and shares no code with the estimation that it checks.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import astuple
 
@@ -18,6 +18,8 @@ Sum = dict[Hashable, float]
 
 _WORKING = {"a": "a1", "c": "g", "upper": "u", "intercept": "d"}
 _PRIOR_STEMS = {"slope": "a", "difficulty": "b", "guessing": "c"}
+# Anchors that differ by less than this in a common value were rounded from one.
+_ROUNDING = 0.05
 
 
 class Design:
@@ -28,13 +30,16 @@ class Design:
         held = [name for name in calibration.items.names if fixed and name in fixed.names]
         self._anchors = {term.name: term for term in item_terms(fixed.select(held))} if fixed else {}
         self._models = dict(zip(calibration.items.names, calibration.items.models, strict=True))
+        self._settled = self._settled_by_anchors()
         self._sums = [*map(self._item, self._items), *self._groups()]
 
     def rows(self) -> list[tuple[int, str, int, float]]:
         """Term, working parameter, free parameter (0 for the constant) and weight."""
         numbers: dict[Hashable, int] = {None: 0}
         return [
-            (term, parameter, numbers.setdefault(free, len(numbers)), float(weight))
+            (term, parameter, 0, weight * self._settled[free])
+            if free in self._settled
+            else (term, parameter, numbers.setdefault(free, len(numbers)), float(weight))
             for term, sums in enumerate(self._sums, start=1)
             for parameter, parts in sums.items()
             for free, weight in parts.items()
@@ -53,6 +58,17 @@ class Design:
                         own = stem in ("b", "intercept")
                         weight = 1.0 if own else 1 / uses[_WORKING[stem], *sums[_WORKING[stem]]]
                         yield number, column, type(prior).__name__.lower(), *astuple(prior)[1:], weight
+
+    def _settled_by_anchors(self) -> dict[Hashable, float]:
+        """A 1PL's slope and a rating scale's steps are those of its anchors, where these agree."""
+        shown: dict[Hashable, list[float]] = defaultdict(list)
+        for name, anchor in self._anchors.items():
+            model, values = item_model(self._models[name], anchor.categories), _working(anchor)
+            if model.slope_rule == "common":
+                shown["common slope"].append(values["a1"])
+            for step in range(2, anchor.categories) if model.intercept_rule == "common_steps" else ():
+                shown["step", anchor.categories, step].append(values[f"d{step}"] - step * values["d1"])
+        return {free: float(np.mean(own)) for free, own in shown.items() if np.ptp(own) < _ROUNDING}
 
     def _item(self, item: Term) -> dict[str, Sum]:
         if item.name in self._anchors:

@@ -14,6 +14,7 @@ _COLUMNS = {
     **dict.fromkeys(("subject", "parameter"), pl.String),
     **dict.fromkeys(("irtflow", "r", "difference"), pl.Float64),
 }
+_OF_AN_EXAMINEE = ("theta", "se", "reported score", "level")
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +41,10 @@ class Check:
     @property
     def largest(self) -> float | None:
         return None if self.rows.is_empty() else abs(float(self.ranked["difference"][0]))
+
+    @property
+    def by_examinee(self) -> bool:
+        return self.rows["parameter"].first() in _OF_AN_EXAMINEE
 
     @property
     def culprits(self) -> list[str]:

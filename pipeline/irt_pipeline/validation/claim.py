@@ -30,6 +30,8 @@ class Claim:
     link: LinearScale
     fitted: Fitted
     sheet: ScoreSheet
+    # Items of the file that the responses do not have.
+    unanswered: tuple[str, ...] = ()
 
     @property
     def from_a_file(self) -> bool:
@@ -76,7 +78,8 @@ def with_items(claim: Claim, path: Path, progress: Progress) -> Claim:
     """The file's parameters in place of the calibration's, which still gives the model and populations."""
     own = claim.calibration.items
     aside = [name for name, usable in zip(own.names, own.usable, strict=True) if not usable]
-    given = read_items(path).select(own.names).setting_aside(aside)
+    whole = read_items(path)
+    given = whole.select(own.names).setting_aside(aside)
     shapes = {term.name: (term.model, term.categories) for term in item_terms(given)}
     unlike = [
         term.name
@@ -90,7 +93,9 @@ def with_items(claim: Claim, path: Path, progress: Progress) -> Claim:
             "calibrated with. Give the --model and other options that made the file."
         )
     sheet = _scored(claim.sitting, given, claim.fitted, progress)
-    return replace(claim, items=given.rescale(*_inverse(claim.link)), errors=None, sheet=sheet)
+    items = given.rescale(*_inverse(claim.link))
+    unanswered = tuple(name for name in whole.names if name not in own.names)
+    return replace(claim, items=items, errors=None, sheet=sheet, unanswered=unanswered)
 
 
 def on_a_sample(claim: Claim, size: int, seed: int, progress: Progress) -> Claim:
@@ -104,12 +109,16 @@ def on_a_sample(claim: Claim, size: int, seed: int, progress: Progress) -> Claim
     sitting = _Sample(
         whole.exams, settings, whole.copies, seeded_rows(np.arange(whole.examinees), size, seed)
     )
-    calibration = calibrate_sitting(sitting, settings, progress)
-    if not calibration.converged:
-        raise InputError(f"A sample of {size:,} is too small to calibrate. {calibration.verdict}")
+    # The whole was calibrated and scored, so a refusal here is of what the sample lacks.
+    try:
+        calibration = calibrate_sitting(sitting, settings, progress)
+        if not calibration.converged:
+            raise InputError(calibration.verdict)
+        fitted = Fitted.of(calibration, sitting)
+        sheet = _scored(sitting, calibration.items, fitted, progress)
+    except InputError as error:
+        raise InputError(f"A sample of {size:,} is too small: raise --sample. In it: {error}") from error
     errors = calibration.standard_errors() if chosen.standard_errors else None
-    fitted = Fitted.of(calibration, sitting)
-    sheet = _scored(sitting, calibration.items, fitted, progress)
     return Claim(sitting, calibration, calibration.items, errors, LinearScale(), fitted, sheet)
 
 

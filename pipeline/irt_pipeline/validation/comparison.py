@@ -61,7 +61,11 @@ def compare(claim: Claim, case: Case, session: Session, folder: Path, seconds: f
     ]
     if claim.link != LinearScale():
         found.append(Check("Link", "R takes its two constants as given, and applies them for the scores."))
+    if claim.sitting.settings.equating.forms:
+        found.append(Check("Equating", "R is not given the conversion tables."))
     if case.saved:
         found.append(Check("Saved errors and scores", "R computed its own, at the peak that it reached."))
+        if others := findings.number("saved_items") - case.items.usable.sum():
+            found.append(Check("Other saved items", f"The saved fit has {others:.0f} more than irtflow's."))
     checks = {check.name: check for check in found}
     return Comparison(case, findings, estimates, checks, list(explain(case, findings, estimates, checks)))

@@ -37,13 +37,11 @@ def explain(
     scores = [checks[name] for name in (SCORES, SCORE_ERRORS) if name in checks]
     if parameters.status == "agrees" and any(check.status == "differs" for check in scores):
         yield "The parameters agree, so the cause lies in scoring."
-        if case.scoring.information == "posterior":
-            yield "A gap under 1e-3 can come from the grid: scoring.quadrature gives both sides the same one."
     if case.saved:
         yield _higher(case, ours, number("objective_of_start"), "the saved fit")
         if checks[SAVED_PARAMETERS].status == "differs":
             yield from _causes(table, "start", checks[SAVED_PARAMETERS])
-            yield from _saved_settings(case, findings, parameters)
+            yield from _saved_settings(case, findings, table, parameters)
     elif case.level == "replication":
         steady = table.filter("steady")
         gap = np.abs(steady["start"].to_numpy() - steady["value"].to_numpy()).max()
@@ -90,8 +88,16 @@ def _causes(table: pl.DataFrame, column: str, check: Check) -> Iterator[str]:
     )
 
 
-def _saved_settings(case: Case, findings: Findings, parameters: Check) -> Iterator[str]:
+def _saved_settings(case: Case, findings: Findings, table: pl.DataFrame, parameters: Check) -> Iterator[str]:
     grid, summary = case.calibration.quadrature, findings.summary
+    centred = table.filter(role="group", parameter="mean", start=0)["name"]
+    if len(centred) == 1 and centred[0] != (reference := case.calibration.groups[0].name):
+        yield (
+            f"The saved fit is on another scale: its reference group is {centred[0]}, and irtflow's "
+            f"{reference}. Set calibration.reference_group to {centred[0]}."
+        )
+    if (count := findings.number("saved_items")) != (fitted := case.items.usable.sum()):
+        yield f"The saved fit is of {count:.0f} items, and irtflow's of {fitted}."
     own = f"{grid.points} from {grid.low:g} to {grid.high:g}"
     yield f"The saved fit's grid has {summary['saved_grid']}; irtflow's, {own}."
     if summary["saved_priors"] or case.calibration.priors:

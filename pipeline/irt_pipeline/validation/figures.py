@@ -9,10 +9,10 @@ from irt_pipeline.report.chart import Axis, Chart, Dots, Frame, Lines, Rules
 from irt_pipeline.report.figures import Figure
 from irt_pipeline.validation.checks import Check
 from irt_pipeline.validation.comparison import Comparison
-from irt_pipeline.validation.parameters import PARAMETERS, SAVED_PARAMETERS
+from irt_pipeline.validation.parameters import ERRORS, PARAMETERS, SAVED_PARAMETERS
 from irt_pipeline.validation.scores import SCORES
 
-_PLOTTED = (SAVED_PARAMETERS, PARAMETERS, "Standard errors", SCORES)
+_PLOTTED = (SAVED_PARAMETERS, PARAMETERS, ERRORS, SCORES)
 _MOST_DOTS, _MOST_LABELS, _CURVES = 1500, 3, 2
 # Powers of ten: smaller differences are drawn at the floor, and larger ones at the ceiling.
 _FLOOR, _CEILING = -10, 1
@@ -20,7 +20,7 @@ _FLOOR, _CEILING = -10, 1
 
 def figures(level: Comparison) -> Iterator[Figure]:
     for name in _PLOTTED:
-        if (check := level.checks.get(name)) and check.status != "not_compared":
+        if (check := level.checks.get(name)) and check.rows["irtflow"].is_finite().any():
             yield _differences(check)
     if level.case.level == "replication":
         for name in level.checks["Response curves"].ranked["subject"].head(_CURVES):
@@ -35,7 +35,7 @@ def _differences(check: Check) -> Figure:
     y = np.log10(size.clip(10.0**_FLOOR, 10.0**_CEILING))
     names = np.array([f"{subject} {parameter}" for subject, parameter in rows[:, :2].iter_rows()])
     # A page gets passed around, so it does not list the examinees.
-    named = check.name != SCORES
+    named = not check.by_examinee
     labelled = named & ~agrees & (np.arange(len(x)) < (1 if (~agrees).sum() > _MOST_LABELS else _MOST_LABELS))
     rest = ~agrees & ~labelled
     margin = 0.05 * np.ptp(x) or 1.0

@@ -21,7 +21,7 @@ from irt_pipeline.validation.cases import case_of
 from irt_pipeline.validation.claim import claim_of, on_a_sample, with_items
 from irt_pipeline.validation.comparison import SCRIPT, Comparison, compare
 from irt_pipeline.validation.page import write_page
-from irt_pipeline.validation.parameters import PARAMETERS, SAVED_PARAMETERS
+from irt_pipeline.validation.parameters import ERRORS, PARAMETERS, SAVED_PARAMETERS
 from irt_pipeline.validation.scores import SCORES
 from irt_pipeline.validation.verdict import Verdict
 
@@ -83,7 +83,7 @@ def validate_file(
 
 
 def _in_brief(level: Comparison) -> str:
-    main = (SAVED_PARAMETERS, PARAMETERS, "Standard errors", SCORES)
+    main = (SAVED_PARAMETERS, PARAMETERS, ERRORS, SCORES)
     shown = level.having("differs") or [check for check in level.having("agrees") if check.name in main]
     sizes = ", ".join(f"{check.name.lower()} {check.largest:.1e}" for check in shown)
     if level.agrees:

@@ -12,7 +12,7 @@ from irt_pipeline.validation.cases import why_no_errors
 from irt_pipeline.validation.checks import Check, compared
 from irt_pipeline.validation.claim import Claim
 
-PARAMETERS, SAVED_PARAMETERS = "Item parameters", "Saved item parameters"
+PARAMETERS, SAVED_PARAMETERS, ERRORS = "Item parameters", "Saved item parameters", "Standard errors"
 # Ten times the distance from the optimum at which calibration stops.
 TOLERANCE = 1e-3
 _ERROR_TOLERANCE = 1e-3
@@ -52,6 +52,10 @@ def parameter_checks(claim: Claim, case: Case, table: pl.DataFrame) -> Iterator[
         yield Check("b of flat items", f"The intercept was compared in its place: {listed(unsteady)}.")
     if aside := list(claim.calibration.set_aside):
         yield Check("Items set aside", f"R was not given {listed(aside)}.")
+    if claim.unanswered:
+        yield Check("Other items of the file", f"The responses do not have {listed(claim.unanswered)}.")
+    if merged := list(claim.items.collapse):
+        yield Check("Merging of scores", f"R was given {listed(merged)} with the unused scores merged.")
     if groups.is_empty() or not claim.estimated:
         yield Check("Populations", "R holds them as irtflow has them.")
     else:
@@ -63,9 +67,8 @@ def parameter_checks(claim: Claim, case: Case, table: pl.DataFrame) -> Iterator[
 
 
 def error_checks(claim: Claim, case: Case, table: pl.DataFrame) -> Iterator[Check]:
-    name = "Standard errors"
     if claim.errors is None or case.errors == "none":
-        yield Check(name, why_no_errors(claim))
+        yield Check(ERRORS, why_no_errors(claim))
         return
     place = {item: position for position, item in enumerate(claim.items.names)}
     by_group = {
@@ -79,11 +82,11 @@ def error_checks(claim: Claim, case: Case, table: pl.DataFrame) -> Iterator[Chec
     table = table.filter("steady", pl.col("irtflow").is_not_nan() | pl.col("se").is_not_nan())
     asymptotes = table.filter(pl.col("parameter").is_in(["c", "upper"]))
     if not asymptotes["estimate"].is_between(_NEAR_BOUND, 1 - _NEAR_BOUND).all():
-        yield Check(name, "An asymptote lies at its bound, where the curvature gives no standard errors.")
+        yield Check(ERRORS, "An asymptote lies at its bound, where the curvature gives no standard errors.")
         return
     note = f"As a share of R's, from the {case.errors} information of the same objective."
     pair = table["irtflow"], table["se"]
-    yield compared(name, note, _ERROR_TOLERANCE, pair, table["name"], table["parameter"], table["se"])
+    yield compared(ERRORS, note, _ERROR_TOLERANCE, pair, table["name"], table["parameter"], table["se"])
 
 
 def curve_check(case: Case, findings: Findings) -> Check:

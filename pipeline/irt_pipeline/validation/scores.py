@@ -15,14 +15,16 @@ from irt_pipeline.validation.checks import Check, compared
 from irt_pipeline.validation.claim import Claim
 from irt_pipeline.validation.parameters import TOLERANCE
 
-SCORES, SCORE_ERRORS = "Scores", "Errors of the scores"
+SCORES, SCORE_ERRORS, _REPORTED = "Scores", "Errors of the scores", "Reported scores and levels"
 _SAME_PARAMETERS = 1e-4
 
 
 def score_checks(claim: Claim, case: Case, findings: Findings) -> Iterator[Check]:
     scores, scoring, request = claim.sheet.scores, claim.sitting.settings.scoring, case.scoring
+    if scoring.subscores or scoring.plausible_values or scoring.true_score or scoring.domain_score:
+        yield Check("Other measures", "Subscores, plausible values, true scores and domain scores.")
     if reason := why_no_scores(claim, case.engine):
-        yield Check(SCORES, reason)
+        yield from (Check(name, reason) for name in (SCORES, SCORE_ERRORS, _REPORTED))
         return
     tolerance = _SAME_PARAMETERS if case.level == "audit" else TOLERANCE
     theta, se = findings.scores["theta"].to_numpy(), findings.scores["se"].to_numpy()
@@ -30,7 +32,8 @@ def score_checks(claim: Claim, case: Case, findings: Findings) -> Iterator[Check
     rows, theta, se = request.examinees.rows[~stuck], theta[~stuck], se[~stuck]
     ids = pl.concat(exam.ids for exam in claim.sitting.exams.values()).gather(rows)
     # A curve so flat that the standard error exceeds 1 has a peak that is that much harder to place.
-    unit = np.maximum(scores.se[rows], 1)
+    # The smaller error counts, or a wildly wrong one would excuse itself and its score.
+    unit = np.maximum(np.fmin(scores.se[rows], se), 1)
     note = f"{scores.method.upper()}, for {len(rows):,} of {len(scores.theta):,} examinees."
     note += " Where the standard error exceeds 1, as a share of it." * bool((unit > 1).any())
     yield compared(SCORES, note, tolerance, (scores.theta[rows], theta), ids, "theta", unit)
@@ -42,19 +45,23 @@ def score_checks(claim: Claim, case: Case, findings: Findings) -> Iterator[Check
         yield Check(name, "mirt's observed information is a rough numerical derivative.")
     else:
         yield compared(name, "For the same examinees.", tolerance, (scores.se[rows], se), ids, "se", unit**2)
+    if undrawn := int((scores.status == "ok").sum()) - len(stuck):
+        yield Check("Scores not drawn", f"Those of {undrawn:,} examinees, beyond validation.scored.")
+    if "scores" in claim.sheet.priors and scoring.prior == "fitted" and len(claim.fitted.groups) > 1:
+        yield Check("Prior of the scores", "R takes the groups' pooled population as irtflow has it.")
     if stuck.any():
         yield Check("Scores with two peaks", f"For {stuck.sum():,} examinees mirt stopped at a lower point.")
     if extreme := int(((scores.status != "ok") & (scores.n_items > 0)).sum()):
         yield Check(
             "Extreme scores", f"{extreme:,} examinees have no finite estimate, and are scored by rule."
         )
-    if scoring.subscores or scoring.plausible_values or scoring.true_score or scoring.domain_score:
-        yield Check("Other measures", "Subscores, plausible values, true scores and domain scores.")
     if (reported := claim.sheet.reported) is None:
-        yield Check("Reported scores and levels", "No scale was given.")
+        yield Check(_REPORTED, "No scale was given.")
         return
     # A blank paper's score, and no score at all, follow from a rule and not from theta.
     ruled = np.isnan(reported.se[rows])
+    if ruled.any():
+        yield Check("Scores by rule", f"{ruled.sum():,} examinees fall under the scale's attemptedness rule.")
     yield from _reported_checks(
         reported, rows[~ruled], theta[~ruled], (tolerance * unit)[~ruled], ids.filter(~ruled)
     )

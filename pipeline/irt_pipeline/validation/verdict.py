@@ -9,11 +9,10 @@ import polars as pl
 from irt_core.errors import listed
 from irt_pipeline.validation.checks import Check
 from irt_pipeline.validation.comparison import Comparison
-from irt_pipeline.validation.parameters import PARAMETERS, SAVED_PARAMETERS
+from irt_pipeline.validation.parameters import ERRORS, PARAMETERS, SAVED_PARAMETERS
 
 # Of a check with a row per examinee, the table holds only the worst.
 _MOST_EXAMINEES = 50
-_BY_EXAMINEE = ("theta", "se", "reported score", "level")
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +46,9 @@ class Verdict:
         left = {check.name: check.note for level in self.levels for check in level.having("not_compared")}
         if len(self.levels) == 1:
             left["Replication"] = "Only the audit was run: R fitted nothing from its own starting values."
+            left[ERRORS] = "They are compared in the replication."
+        elif (sample := len(self.levels[1].case.weights)) < len(self.levels[0].case.weights):
+            left["Whole replication"] = f"R's own fit and the standard errors are of a sample of {sample:,}."
         return left
 
     def document(self) -> dict[str, Any]:
@@ -87,7 +89,7 @@ def _level_document(level: Comparison) -> dict[str, Any]:
 
 def _rows(level: Comparison, check: Check) -> pl.DataFrame:
     rows = check.ranked if len(check.rows) else check.ranked.clear(1)
-    rows = rows.head(_MOST_EXAMINEES) if rows["parameter"][0] in _BY_EXAMINEE else rows
+    rows = rows.head(_MOST_EXAMINEES) if check.by_examinee else rows
     statuses = {True: "agrees", False: "differs"}
     return rows.select(
         pl.lit(level.case.level).alias("level"),

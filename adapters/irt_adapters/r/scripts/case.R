@@ -4,8 +4,7 @@ BLOCK_ROWS <- 10000
 BOUNDS <- list(g = c(1e-9, 1 - 1e-9), u = c(1e-9, 1 - 1e-9), variance = c(1e-4, Inf))
 
 read_case <- function(folder) {
-  settings <- read_table(folder, "settings", colClasses = "character")
-  settings <- utils::type.convert(as.list(stats::setNames(settings$value, settings$name)), as.is = TRUE)
+  settings <- as.list(read_table(folder, "settings"))
   every <- read_terms(folder)
   terms <- place_terms(c(with_role(every, "item"), with_role(every, "group")), read_table(folder, "priors"))
   examinees <- read_table(folder, "examinees")

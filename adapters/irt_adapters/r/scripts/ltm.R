@@ -116,7 +116,7 @@ engine_saved <- function(case, fit) {
   list(
     par = ltm_estimates(case, found[saved_names(case, names(found))]),
     facts = list(
-      saved_examinees = sum(fit$patterns$obs), saved_converged = fit$convergence == 0,
+      saved_examinees = sum(fit$patterns$obs), saved_converged = fit$convergence == 0, saved_items = length(found),
       saved_grid = sprintf("%d Gauss-Hermite points", length(fit$GH$GHw)), saved_priors = ""
     )
   )

@@ -141,6 +141,7 @@ engine_saved <- function(case, model) {
     par = mirt_estimates(case, model, saved_names(case, get("itemnames")), ours),
     facts = list(
       saved_examinees = sum(unlist(model@Data$Freq)), saved_converged = get("converged"),
+      saved_items = get("nitems"),
       saved_grid = sprintf("%d points from %g to %g", nrow(nodes), min(nodes), max(nodes)),
       saved_priors = toString(with(priors, sprintf("%s ~ %s(%g, %g)", name, prior.type, prior_1, prior_2)))
     )

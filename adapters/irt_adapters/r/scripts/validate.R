@@ -1,7 +1,7 @@
 # ---- The two levels ----------------------------------------------------------------------------------
 # audit        evaluates irtflow's estimates, then climbs from them to see whether they can be improved.
-# replication  climbs from the engine's own fit, or from saved.rds, and uses irtflow's estimates for nothing
-#              but the objective that is reported beside its own.
+# replication  climbs from the engine's own fit, or from saved.rds. Of irtflow's estimates it takes only the
+#              prior of the scores, and what design.csv and priors.csv hold fixed.
 
 CURVE_ABILITIES <- seq(-4, 4, by = 0.25)
 
