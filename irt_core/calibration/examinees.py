@@ -48,7 +48,8 @@ class Examinees:
         kind = sample.weight_kind or (
             "frequency" if _counts_patterns(responses, groups, weights) else "sampling"
         )
-        scale = float(weights[weights > 0].mean()) if kind == "sampling" else 1.0
+        counted = weights[(weights > 0) & (responses.answered > 0)]
+        scale = float(counted.mean()) if kind == "sampling" and len(counted) else 1.0
         return cls(names, groups, weights / scale, kind, scale)
 
     def take(self, rows: Ints) -> "Examinees":

@@ -169,3 +169,16 @@ def test_a_paper_left_blank_does_not_pass_for_an_ordinary_score(here):
     Path("responses.dat").write_text("\n".join([first[:-20] + "." * 20, *rest, ""]))
     irtflow("calibrate responses.dat --out out")
     assert table("out/scores.csv")["status"].to_list() == ["blank", *["ok"] * 499]
+
+
+def test_absentees_do_not_move_other_peoples_scores(exam):
+    answers = pl.read_csv(exam, infer_schema=False)
+    abler = pl.sum_horizontal(pl.exclude("id").cast(int)) + pl.int_range(pl.len()) % 7 > 9
+    answers = answers.with_columns(group=abler.cast(str))
+    absent = pl.DataFrame({"id": [f"absent{number}" for number in range(500)], "group": "true"})
+    answers.write_csv("present.csv")
+    pl.concat([answers, absent], how="diagonal").write_csv("all.csv")
+    for name in ("present", "all"):
+        irtflow(f"calibrate {name}.csv --model 2pl --group group --out {name}")
+    theta = table("all/scores.csv")["theta"].head(len(answers))
+    np.testing.assert_allclose(theta, table("present/scores.csv")["theta"], atol=1e-9)

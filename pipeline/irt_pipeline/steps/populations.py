@@ -10,6 +10,7 @@ import polars as pl
 from irt_core import Calibration, Population
 from irt_pipeline.settings.values import normal_population
 from irt_pipeline.steps.ingest import Sitting
+from irt_pipeline.steps.reported import responses_per_examinee
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,11 +74,12 @@ def from_json(fields: Mapping[str, Any]) -> Population:
 
 
 def group_sizes(calibration: Calibration, sitting: Sitting) -> list[float]:
-    """Weighted, and in proportion only."""
+    """Weighted, and in proportion only. Absentees do not count: they would move the others' scores."""
     if len(calibration.groups) == 1:
         return [1.0]
     weights = 1.0 if sitting.weights is None else sitting.weights
-    members = pl.DataFrame({"group": sitting.groups, "weight": weights})
+    present = responses_per_examinee(sitting.for_calibration()) > 0
+    members = pl.DataFrame({"group": sitting.groups, "weight": weights * present})
     sizes = dict(members.group_by("group", maintain_order=True).sum().iter_rows())
     return [sizes[group.name] for group in calibration.groups]
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from irt_core import InputError, Scores
-from irt_core.arrays import Ints
+from irt_core import InputError, Scores, SparseResponses
+from irt_core.arrays import Floats, Ints
 from irt_core.reporting import REPORT_STATUSES, ReportedScores, ReportingScale
 from irt_core.responses import checked
 from irt_pipeline.settings.sections import MissingSection
@@ -63,8 +63,10 @@ def check_reach(scale: ReportingScale) -> None:
 
 def _counted(sitting: Sitting, rules: MissingSection) -> Ints:
     """How many of each examinee's responses count under those rules."""
-    responses = replace(
-        sitting, settings=sitting.settings.model_copy(update={"missing": rules})
-    ).for_scoring()
+    settings = sitting.settings.model_copy(update={"missing": rules})
+    return responses_per_examinee(replace(sitting, settings=settings).for_scoring())
+
+
+def responses_per_examinee(responses: Ints | Floats | SparseResponses) -> Ints:
     marks = isinstance(responses, np.ndarray) and responses.dtype.kind == "f"
     return (np.asarray(responses) >= 0).sum(axis=1) if marks else checked(responses).answered
