@@ -16,8 +16,10 @@ ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 CHECKS = ["ruff check", "ruff format --check", "mypy", "lint-imports", "pytest -q -n auto"]
+# One version of each package for every Python, so that the checks give the same verdict on all.
 LOCK = (
     "uv pip compile -q pyproject.toml --group dev --universal --python-version 3.11"
+    " --fork-strategy fewest"
     " --no-header --no-annotate --generate-hashes -o requirements.lock"
 )
 
