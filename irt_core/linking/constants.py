@@ -98,7 +98,9 @@ class Constants:
             with np.errstate(invalid="ignore"):
                 by_items.extend(rescaled_by_working(moved, self.A, self.B) @ family.working_by_columns())
                 by_constants.append((moved.columns_by_working() @ working).reshape(-1, 2))
-        return sparse.csr_array(sparse.block_diag(by_items)), np.vstack(by_constants)
+        # scipy returns a sparse array only if one of the blocks is one.
+        blocks = [sparse.coo_array(by_items[0]), *by_items[1:]]
+        return sparse.csr_array(sparse.block_diag(blocks)), np.vstack(by_constants)
 
 
 def derived(A: float, B: float, *sources: tuple[ArrayLike, Constants]) -> Constants:
