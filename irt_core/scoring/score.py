@@ -37,9 +37,7 @@ def score(
     The methods are "eap", "map", "ml", "wle", and from the summed score alone "eapsum" and "tcc".
     Responses to items that were set aside are left out.
     """
-    method = method.lower()
-    if method not in METHODS:
-        raise InputError(f"There is no scoring method called {method!r}. Choose from {', '.join(METHODS)}.")
+    method = _known_method(method)
     with start_workers(options.threads) as workers:
         sitting = Sitting.of(responses, items, options, workers)
         theta, se, *status = (
@@ -50,6 +48,13 @@ def score(
     answered = sitting.coded.responses.answered
     codes = np.where(answered, status[0] if status else STATUSES.index("ok"), STATUSES.index("no_responses"))
     return Scores(frozen(theta), frozen(se), frozen(answered), frozen(codes.astype(np.int8)), method)
+
+
+def _known_method(method: str) -> str:
+    method = method.lower()
+    if method not in METHODS:
+        raise InputError(f"There is no scoring method called {method!r}. Choose from {', '.join(METHODS)}.")
+    return method
 
 
 def subscores(
@@ -70,7 +75,9 @@ def subscores(
                 responses, own, method, options if estimated else replace(options, covariance=None)
             )
         else:
-            size = len(score(responses, items, method, replace(options, covariance=None)).theta)
+            _known_method(method)
+            with start_workers(options.threads) as workers:
+                size = Sitting.of(responses, items, options, workers).size
             nothing, status = frozen(np.full(size, np.nan)), np.full(size, STATUSES.index("no_responses"))
             found[part] = Scores(nothing, nothing, frozen(np.zeros(size, int)), frozen(status), method)
     return found
